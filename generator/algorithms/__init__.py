@@ -1,0 +1,1 @@
+"""Arithmetic written once against the builder, one method a module."""

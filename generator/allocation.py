@@ -1,0 +1,365 @@
+"""Register allocation for straight-line code.
+
+When registers run out, the value whose next use is furthest away leaves (Belady's rule). One that is still in memory,
+or is a constant, leaves for free. Loads, stores and moves never touch the carry, so they may fall inside a chain.
+"""
+
+import bisect
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from limbsmith.generator.ir import HOLD, STORE, Buffer, Cell, Instruction, Operand, Register, Slot, Value
+
+SPILLS = Buffer("spills", 0)
+# Evicting a value that needs no store is cheaper, so its distance counts for more.
+_CLEAN_WEIGHT = 2.0
+_CONSTANT_WEIGHT = 3.0
+
+
+class OutOfRegistersError(Exception):
+    pass
+
+
+class Moves(ABC):
+    """The instructions that allocation adds."""
+
+    @abstractmethod
+    def move(self, target: Register, source: Register) -> Instruction: ...
+
+    @abstractmethod
+    def load(self, target: Register, cell: Cell) -> Instruction: ...
+
+    @abstractmethod
+    def store(self, cell: Cell, source: Register) -> Instruction: ...
+
+    @abstractmethod
+    def constant(self, target: Register, value: int) -> list[Instruction]: ...
+
+    def constant_registers(self, value: int) -> Collection[Register] | None:
+        """The registers that can be set to this constant, if not all can."""
+        return None
+
+
+@dataclass(frozen=True)
+class RegisterFile:
+    """`order` lists the registers to use, best first. `pairs` can be written by one instruction."""
+
+    order: Sequence[Register]
+    callee_saved: Collection[Register]
+    pairs: Sequence[tuple[Register, Register]] = ()
+
+
+@dataclass
+class Allocation:
+    """Spilled values are in cells of `SPILLS`, each with an index of its own."""
+
+    code: list[Instruction] = field(default_factory=list)
+    touched: set[Register] = field(default_factory=set)
+
+
+def allocate(
+    code: Sequence[Instruction],
+    registers: RegisterFile,
+    moves: Moves,
+    arrivals: Mapping[Value, Register],
+    pointers: Mapping[Buffer, Value],
+) -> Allocation:
+    """`arrivals` are in registers on entry. A buffer in `pointers` is reached through that value."""
+    return _Allocator(code, registers, moves, arrivals, pointers).run()
+
+
+class _Allocator:
+    def __init__(
+        self,
+        code: Sequence[Instruction],
+        registers: RegisterFile,
+        moves: Moves,
+        arrivals: Mapping[Value, Register],
+        pointers: Mapping[Buffer, Value],
+    ) -> None:
+        self._source = code
+        self._file = registers
+        self._moves = moves
+        self._pointers = pointers
+        self._buffer_of = {pointer: buffer for buffer, pointer in pointers.items()}
+        self._partner = {a: b for pair in registers.pairs for a, b in (pair, pair[::-1])}
+        self._result = Allocation(touched=set(arrivals.values()))
+        self._register_of = dict(arrivals)
+        self._holder = {register: value for value, register in arrivals.items()}
+        self._home: dict[Value, Cell] = {}
+        self._tenant: dict[Cell, Value] = {}
+        self._locked: set[Register] = set()
+        self._position = 0
+        self._spill_count = 0
+        self._uses: dict[Value, list[int]] = defaultdict(list)
+        self._buffer_uses: dict[Buffer, list[tuple[int, Value | None]]] = defaultdict(list)
+        self._index_uses()
+
+    def _index_uses(self) -> None:
+        for position, step in enumerate(self._source):
+            for value in dict.fromkeys(step.reads()):
+                self._uses[value].append(position)
+                if value.home:
+                    self._set_home(value, value.home)
+                    self._buffer_uses[value.home.buffer].append((position, value))
+            if cell := step.cell():
+                self._buffer_uses[cell.buffer].append((position, None))
+        for positions in self._uses.values():
+            positions.reverse()
+
+    def run(self) -> Allocation:
+        for self._position, step in enumerate(self._source):
+            self._locked = set()
+            if step.mnemonic == STORE:
+                self._store(step)
+            else:
+                self._assign(self._commuted(step) if step.commutes else step)
+        return self._without_unread_spills()
+
+    def _without_unread_spills(self) -> Allocation:
+        """A pointer is saved whenever it leaves its register, though often nothing asks for it again."""
+        accesses: dict[Cell, int] = defaultdict(int)
+        for step in self._result.code:
+            if (cell := step.cell()) and cell.buffer is SPILLS:
+                accesses[cell] += 1
+        self._result.code = [step for step in self._result.code if not (c := step.cell()) or accesses.get(c) != 1]
+        return self._result
+
+    # One instruction
+
+    def _store(self, step: Instruction) -> None:
+        (value,), cell = step.reads(), step.cell()
+        assert cell is not None
+        register = self._fetch(value)
+        for alias in cell.aliases():
+            tenant = self._tenant.pop(alias, None)
+            if tenant and self._uses[tenant] and self._home.get(tenant) == alias:
+                self._locked.discard(self._fetch(tenant))
+                self._locked.add(register)
+                del self._home[tenant]
+        self._result.code.append(self._moves.store(self._addressed(cell), register))
+        if value.constant is None and value not in self._home:
+            self._set_home(value, cell)
+        self._retire(step)
+
+    def _commuted(self, step: Instruction) -> Instruction:
+        """Overwrite whichever of the first two operands is cheaper to lose."""
+        target, source, *rest = step.operands
+        if not (isinstance(target, Slot) and isinstance(source, Slot) and target.reads and source.reads):
+            return step
+
+        def loss(value: Value) -> tuple[bool, bool, bool]:
+            register = self._register_of.get(value)
+            frees_pair = register in self._partner and self._partner[register] not in self._holder
+            return self._outlives(value), register is None and source.memory_ok, frees_pair
+
+        if loss(source.reads) >= loss(target.reads):
+            return step
+        swapped = Slot(source.reads, target.writes), Slot(target.reads, memory_ok=source.memory_ok)
+        return step.with_operands(*swapped, *rest)
+
+    def _assign(self, step: Instruction) -> None:
+        operands: list[Operand] = list(step.operands)
+        slots = [(index, slot) for index, slot in enumerate(operands) if isinstance(slot, Slot)]
+        for _, slot in sorted(slots, key=lambda item: item[1].allowed is None):
+            if slot.reads and slot.allowed and not slot.writes:
+                self._fetch(slot.reads, slot.allowed)
+            elif slot.reads in self._register_of:
+                self._locked.add(self._register_of[slot.reads])
+        for index, slot in slots:
+            if slot.reads and not slot.writes:
+                in_memory = slot.memory_ok and slot.reads not in self._register_of and slot.reads in self._home
+                home = self._home.get(slot.reads)
+                operands[index] = self._addressed(home) if in_memory and home else self._fetch(slot.reads, slot.allowed)
+        claimed: dict[Register, Value] = {}
+        for index, slot in slots:
+            if slot.reads and slot.writes:
+                operands[index] = register = self._consume(slot.reads, slot.allowed, claimed)
+                claimed[register] = slot.writes
+        self._retire(step)
+
+        self._locked = set(claimed)
+        for register, value in claimed.items():
+            self._vacate(register)
+            self._bind(value, register)
+        fresh = [(index, slot) for index, slot in slots if not slot.reads]
+        pair = self._free_pair() if step.wants_pair else None
+        for order, (index, slot) in enumerate(fresh):
+            assert slot.writes is not None
+            operands[index] = register = pair[order] if pair else self._acquire(slot.allowed)
+            self._bind(slot.writes, register)
+        if step.mnemonic != HOLD:
+            self._result.code.append(step.with_operands(*operands))
+        for value in step.writes():
+            if not self._uses[value]:
+                self._vacate(self._register_of[value])
+
+    def _consume(self, value: Value, allowed: Collection[Register] | None, claimed: Collection[Register]) -> Register:
+        """A register that holds the value and may be overwritten."""
+        own = self._register_of.get(value)
+        if own is None:
+            register = self._acquire(self._loadable(value, allowed))
+            self._fill(register, value)
+            if allowed is None or register in allowed:
+                return register
+            own = register
+        elif own not in claimed and (allowed is None or own in allowed):
+            if not self._outlives(value):
+                return own
+            if not self._free(allowed) and self._urge_to_evict(value, after=True) >= self._best_urge(allowed):
+                self._back_up(value)
+                return own
+        register = self._acquire(allowed)
+        self._result.code.append(self._moves.move(register, own))
+        return register
+
+    def _retire(self, step: Instruction) -> None:
+        for value in dict.fromkeys(step.reads()):
+            uses = self._uses[value]
+            uses.pop()
+            if not uses and value in self._register_of:
+                self._vacate(self._register_of[value])
+
+    # Getting values into registers
+
+    def _fetch(self, value: Value, allowed: Collection[Register] | None = None) -> Register:
+        register = self._register_of.get(value)
+        if register is None:
+            register = self._acquire(self._loadable(value, allowed))
+            self._fill(register, value)
+            self._bind(value, register)
+        self._locked.add(register)
+        if allowed is not None and register not in allowed:
+            source, register = register, self._acquire(allowed)
+            self._result.code.append(self._moves.move(register, source))
+            self._vacate(source)
+            self._locked.discard(source)
+            self._bind(value, register)
+        return register
+
+    def _loadable(self, value: Value, allowed: Collection[Register] | None) -> Collection[Register] | None:
+        settable = None if value.constant is None else self._moves.constant_registers(value.constant)
+        if settable is None or allowed is None:
+            return settable or allowed
+        return [register for register in allowed if register in settable] or settable
+
+    def _fill(self, register: Register, value: Value) -> None:
+        if value.constant is not None:
+            self._result.code += self._moves.constant(register, value.constant)
+        else:
+            locked = set(self._locked)
+            self._result.code.append(self._moves.load(register, self._addressed(self._home[value])))
+            self._locked = locked
+
+    def _addressed(self, cell: Cell) -> Cell:
+        pointer = self._pointers.get(cell.buffer)
+        return Cell(cell.buffer, cell.index, self._fetch(pointer)) if pointer else cell
+
+    # Making room
+
+    def _candidates(self, allowed: Collection[Register] | None) -> list[Register]:
+        return [each for each in self._file.order if each not in self._locked and (allowed is None or each in allowed)]
+
+    def _free(self, allowed: Collection[Register] | None = None) -> list[Register]:
+        return [register for register in self._candidates(allowed) if register not in self._holder]
+
+    def _needs_saving(self, register: Register) -> bool:
+        return register in self._file.callee_saved and register not in self._result.touched
+
+    def _acquire(self, allowed: Collection[Register] | None) -> Register:
+        free = self._free(allowed)
+        idle = [r for r in self._candidates(allowed) if self._holder.get(r) in self._buffer_of and self._is_idle(r)]
+        if idle and all(map(self._needs_saving, free)):
+            register = idle[0]
+            self._evict(register)
+        elif free:
+            register = min(free, key=lambda each: (self._needs_saving(each), self._partner.get(each) in free))
+        else:
+            register = self._victim(allowed)
+            self._relocate_or_evict(register)
+        self._locked.add(register)
+        self._result.touched.add(register)
+        return register
+
+    def _is_idle(self, register: Register) -> bool:
+        """Whether the register points to a buffer that nothing will touch again."""
+        uses = self._buffer_uses[self._buffer_of[self._holder[register]]]
+        return not uses or uses[-1][0] < self._position
+
+    def _free_pair(self) -> tuple[Register, Register] | None:
+        while len(self._free()) < 2:
+            self._evict(self._victim([register for register in self._file.order if register in self._holder]))
+        pairs = [pair for pair in self._file.pairs if not any(register in self._holder for register in pair)]
+        if not pairs:
+            return None
+        pair = min(pairs, key=lambda each: sum(map(self._needs_saving, each)))
+        self._result.touched.update(pair)
+        return pair
+
+    def _victim(self, allowed: Collection[Register] | None) -> Register:
+        candidates = self._candidates(allowed)
+        if not candidates:
+            raise OutOfRegistersError
+        return max(candidates, key=lambda register: self._urge_to_evict(self._holder[register]))
+
+    def _best_urge(self, allowed: Collection[Register] | None) -> float:
+        return max((self._urge_to_evict(self._holder[each]) for each in self._candidates(allowed)), default=0)
+
+    def _urge_to_evict(self, value: Value, after: bool = False) -> float:
+        if value in self._buffer_of:
+            return self._next_access(self._buffer_of[value]) - self._position
+        distance = self._uses[value][-2 if after else -1] - self._position
+        if value.constant is not None:
+            return distance * _CONSTANT_WEIGHT
+        return distance * _CLEAN_WEIGHT if value in self._home else distance
+
+    def _next_access(self, buffer: Buffer) -> float:
+        uses = self._buffer_uses[buffer]
+        for index in range(bisect.bisect_left(uses, self._position, key=lambda use: use[0]), len(uses)):
+            position, value = uses[index]
+            if value not in self._register_of:
+                return position
+        return math.inf
+
+    def _relocate_or_evict(self, register: Register) -> None:
+        """Empty a register that an operand insists on."""
+        value = self._holder[register]
+        if value.constant is None and (free := [each for each in self._free() if each != register]):
+            self._result.code.append(self._moves.move(free[0], register))
+            self._result.touched.add(free[0])
+            self._vacate(register)
+            self._bind(value, free[0])
+            self._locked.discard(free[0])
+        else:
+            self._evict(register)
+
+    def _evict(self, register: Register) -> None:
+        self._back_up(self._holder[register])
+        self._vacate(register)
+
+    def _back_up(self, value: Value) -> None:
+        if value.constant is None and value not in self._home:
+            self._spill_count += 1
+            self._set_home(value, Cell(SPILLS, self._spill_count))
+            self._result.code.append(self._moves.store(self._home[value], self._register_of[value]))
+
+    # Bookkeeping
+
+    def _outlives(self, value: Value) -> bool:
+        return len(self._uses[value]) > 1
+
+    def _set_home(self, value: Value, cell: Cell) -> None:
+        self._home[value] = cell
+        self._tenant[cell] = value
+
+    def _bind(self, value: Value, register: Register) -> None:
+        self._register_of[value] = register
+        self._holder[register] = value
+        self._locked.add(register)
+
+    def _vacate(self, register: Register) -> None:
+        if (value := self._holder.pop(register, None)) is not None:
+            del self._register_of[value]

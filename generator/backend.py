@@ -1,0 +1,77 @@
+"""What the rest of the generator needs from an instruction set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from limbsmith.generator.builder import Builder
+from limbsmith.generator.allocation import Moves, RegisterFile, allocate
+from limbsmith.generator.frame import spill_to_frame
+from limbsmith.generator.passes import prepare
+from limbsmith.generator.ir import COMMENT, Address, Buffer, Instruction, Operand, Register, Symbol
+from limbsmith.generator.parameters import Parameters
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+
+
+@dataclass(frozen=True)
+class Function:
+    """A whole function, with real registers and addresses."""
+
+    code: list[Instruction]
+    saved_registers: list[str]
+
+
+class Backend(ABC):
+    argument_registers: Sequence[str]
+    # Assembler lines that come before the code, and a preprocessor test that holds on the right core.
+    directives: Sequence[str]
+    core_test: str
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+
+    @abstractmethod
+    def new_builder(self, contract: Contract) -> Builder: ...
+
+    @abstractmethod
+    def best_parameters(self, contract: Contract) -> Parameters: ...
+
+    @abstractmethod
+    def widest_row(self) -> int:
+        """The largest hybrid width whose operands and accumulators fit the registers."""
+
+    @abstractmethod
+    def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
+        """Allocate registers, lay out the frame, and wrap the code in the C calling convention."""
+
+    @abstractmethod
+    def format_operand(self, operand: Operand) -> str: ...
+
+    def format(self, step: Instruction) -> str:
+        if step.mnemonic == COMMENT:
+            (text,) = step.operands
+            assert isinstance(text, Symbol)
+            return f"/* {text.text} */"
+        return f"{step.mnemonic:7} {', '.join(map(self.format_operand, step.operands))}".rstrip()
+
+
+def allocate_with_pointers(
+    builder: Builder,
+    arguments: Sequence[Buffer],
+    argument_registers: Sequence[Register],
+    registers: RegisterFile,
+    moves: Moves,
+) -> tuple[list[Instruction], int, set[Register]]:
+    """For cores where any register can point. Returns the code, the frame's length in limbs and the registers used."""
+    pointers = {buffer: builder.fresh() for buffer in arguments}
+    arrivals = builder.arrivals | dict(zip(pointers.values(), argument_registers, strict=False))
+    allocation = allocate(prepare(builder), registers, moves, arrivals, pointers)
+    return *spill_to_frame(allocation.code), allocation.touched
+
+
+def with_addresses(code: Sequence[Instruction], stack_pointer: Register, limb_bytes: int) -> list[Instruction]:
+    return [
+        step.with_cell(Address(cell.base or stack_pointer, cell.index * limb_bytes)) if (cell := step.cell()) else step
+        for step in code
+    ]

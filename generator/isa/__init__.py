@@ -1,0 +1,1 @@
+"""One package per instruction set: its builder, registers and calling convention."""

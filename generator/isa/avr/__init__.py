@@ -1,0 +1,1 @@
+"""8-bit AVR with a hardware multiplier."""

@@ -1,0 +1,174 @@
+"""Whole AVR functions in avr-gcc's calling convention."""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+
+from limbsmith.generator.allocation import Allocation, Moves, RegisterFile, allocate
+from limbsmith.generator.backend import Backend, Function
+from limbsmith.generator.builder import Builder
+from limbsmith.generator.frame import spill_to_frame, spill_to_output
+from limbsmith.generator.ir import (
+    COMMENT,
+    Address,
+    Buffer,
+    Cell,
+    Immediate,
+    Instruction,
+    Operand,
+    Register,
+    Symbol,
+    instruction,
+)
+from limbsmith.generator.isa.avr.builder import MASK, TAKE_PRODUCT, AvrBuilder
+from limbsmith.generator.isa.avr.pointers import add_to_pointer, assign_pointers, frame_address
+from limbsmith.generator.isa.avr.registers import CALLEE_SAVED, NUMBER, UPPER, ZERO, R, X, Y, Z, argument, high
+from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.passes import prepare
+from limbsmith.targets.contract import Contract
+
+_SPL, _SPH, _SREG = Immediate(0x3D), Immediate(0x3E), Immediate(0x3F)
+_POINTER_NAMES = {X: "X", Y: "Y", Z: "Z"}
+_TWO_CYCLES = {"mul", "ld", "ldd", "st", "std", "push", "pop", "adiw", "sbiw"}
+
+
+class _Moves(Moves):
+    def move(self, target: Register, source: Register) -> Instruction:
+        return instruction("mov", target, source)
+
+    def load(self, target: Register, cell: Cell) -> Instruction:
+        return instruction("ld", target, cell)
+
+    def store(self, cell: Cell, source: Register) -> Instruction:
+        return instruction("st", cell, source)
+
+    def constant(self, target: Register, value: int) -> list[Instruction]:
+        return [instruction("ldi", target, Immediate(value)) if value else instruction("clr", target)]
+
+    def constant_registers(self, value: int) -> Collection[Register] | None:
+        return UPPER if value else None
+
+
+class AvrBackend(Backend):
+    argument_registers = ("r25:r24", "r23:r22", "r21:r20", "r19:r18")
+    directives = ()
+    core_test = "defined(__AVR_HAVE_MUL__) && !defined(__AVR_XMEGA__)"
+
+    def new_builder(self, contract: Contract) -> Builder:
+        return AvrBuilder()
+
+    def best_parameters(self, contract: Contract) -> Parameters:
+        limbs = contract.limbs
+        if contract.operation in ("sqr", "modsqr"):
+            return Parameters(hybrid_width=10, karatsuba_depth=_halvings(limbs, 20))
+        return Parameters(hybrid_width=8, karatsuba_depth=_halvings(limbs, 7))
+
+    def widest_row(self) -> int:
+        return 10
+
+    def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
+        """Pointers and data compete for registers, so try each way of sharing them out."""
+        return min(_Layouts(builder, arguments).all(), key=lambda function: cycles(function.code))
+
+    def format_operand(self, operand: Operand) -> str:
+        match operand:
+            case Register(name) | Symbol(name):
+                return name
+            case Immediate(value):
+                return str(value) if value < 10 else f"{value:#04x}"
+            case Address(base, offset, step):
+                name = _POINTER_NAMES[base]
+                return {-1: f"-{name}", 0: f"{name}+{offset}", 1: f"{name}+"}[step]
+        raise AssertionError(operand)
+
+
+def cycles(code: Sequence[Instruction]) -> int:
+    return sum(1 + (step.mnemonic in _TWO_CYCLES) for step in code if step.mnemonic != COMMENT)
+
+
+def _halvings(limbs: int, longest_leaf: int) -> int:
+    return 0 if limbs <= longest_leaf else 1 + _halvings(-(-limbs // 2), longest_leaf)
+
+
+class _Layouts:
+    def __init__(self, builder: Builder, arguments: Sequence[Buffer]) -> None:
+        self._arrivals = builder.arrivals
+        self._code = prepare(builder)
+        self._arguments = arguments
+        self._multiplies = any(step.mnemonic == "mul" for step in self._code)
+        self._zero = R[19] if self._multiplies else R[1]
+        self._allocations: dict[frozenset[Register], Allocation] = {}
+
+    def all(self) -> Iterator[Function]:
+        for pointers in [(Z, X, Y)] if len(self._arguments) == 3 else [(Z, X), (Z, Y)]:
+            yield from self._without_frame(pointers)
+        yield self._with_frame((Z, X))
+        yield self._with_frame((Z,))
+
+    def _allocate(self, pointers: Sequence[Register]) -> Allocation:
+        key = frozenset(pointers)
+        if key not in self._allocations:
+            reserved = {self._zero, *pointers, *map(high, pointers)}
+            preferred = [*R[18:28], *R[30:], *R[2:18], *R[28:30]]
+            order = [register for register in preferred if register not in reserved]
+            pairs = [(low, high(low)) for low in order if NUMBER[low] % 2 == 0 and high(low) in order]
+            registers = RegisterFile(order, frozenset(CALLEE_SAVED), pairs)
+            self._allocations[key] = allocate(self._code, registers, _Moves(), self._arrivals, {})
+        return self._allocations[key]
+
+    def _without_frame(self, pointers: Sequence[Register]) -> Iterator[Function]:
+        allocation = self._allocate(pointers)
+        if (code := spill_to_output(allocation.code)) is not None:
+            for ordering in itertools.permutations(pointers):
+                start = dict(zip(ordering, self._arguments, strict=True))
+                body = [*self._aim(start), *assign_pointers(code, start, None)]
+                yield self._wrap(body, {*allocation.touched, *pointers, *map(high, pointers)})
+
+    def _with_frame(self, pointers: Sequence[Register]) -> Function:
+        allocation = self._allocate([Y, *pointers])
+        saved_at = {buffer: 2 * position for position, buffer in enumerate(self._arguments)}
+        code, size = spill_to_frame(allocation.code, first_index=2 * len(saved_at))
+        start = dict(zip(pointers, reversed(self._arguments), strict=False))
+        body = [instruction("in", Y, _SPL), instruction("in", high(Y), _SPH), *_move_stack(-size)]
+        for position, index in enumerate(saved_at.values()):
+            body.append(instruction("st", frame_address(index), argument(position)))
+            body.append(instruction("st", frame_address(index + 1), high(argument(position))))
+        body += [*self._aim(start), *assign_pointers(code, start, saved_at), *_move_stack(size)]
+        return self._wrap(body, {*allocation.touched, Y, high(Y)})
+
+    def _aim(self, start: dict[Register, Buffer]) -> list[Instruction]:
+        return [instruction("movw", pointer, argument(self._arguments.index(each))) for pointer, each in start.items()]
+
+    def _wrap(self, body: Sequence[Instruction], touched: Collection[Register]) -> Function:
+        saved = [register for register in CALLEE_SAVED if register in touched]
+        code = [instruction("push", register) for register in saved]
+        if self._multiplies and any(ZERO in step.operands for step in body):
+            code.append(instruction("clr", self._zero))
+        code += (real for step in body for real in self._expand(step))
+        if self._multiplies:
+            code.append(instruction("clr", R[1]))
+        code += [*(instruction("pop", register) for register in reversed(saved)), instruction("ret")]
+        return Function(code, [register.name for register in saved])
+
+    def _expand(self, step: Instruction) -> list[Instruction]:
+        operands = [self._zero if operand is ZERO else operand for operand in step.operands]
+        if step.mnemonic == MASK:
+            return [instruction("sbc", *operands, *operands)]
+        if step.mnemonic == TAKE_PRODUCT:
+            low, upper = operands
+            if isinstance(low, Register) and NUMBER[low] % 2 == 0 and upper is high(low):
+                return [instruction("movw", low, R[0])]
+            return [instruction("mov", low, R[0]), instruction("mov", upper, R[1])]
+        displaced = any(isinstance(operand, Address) and not operand.step for operand in operands)
+        return [instruction(step.mnemonic + "d" * displaced, *operands)]
+
+
+def _move_stack(amount: int) -> list[Instruction]:
+    """No interrupt may see half of the new stack pointer. Restoring SREG lets one more instruction run first."""
+    return [
+        *add_to_pointer(Y, amount),
+        instruction("in", R[0], _SREG),
+        instruction("cli"),
+        instruction("out", _SPH, high(Y)),
+        instruction("out", _SREG, R[0]),
+        instruction("out", _SPL, Y),
+    ]

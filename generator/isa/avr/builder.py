@@ -1,0 +1,162 @@
+"""AVR primitives. `mul` writes r1:r0 and the carry, so a carry chain can hold only one product that is not parked."""
+
+from collections.abc import Iterator, Sequence
+
+from limbsmith.generator.builder import Builder, Logic, limit
+from limbsmith.generator.ir import HOLD, Carry, Instruction, Operand, Register, Slot, Value, Word
+from limbsmith.generator.isa.avr.registers import PRODUCT_HIGH, PRODUCT_LOW, ZERO, R, argument, high
+
+TAKE_PRODUCT = "<take product>"
+MASK = "<mask>"
+# Four products need two spare pairs. Longer groups cost no fewer cycles a product.
+_LONGEST_GROUP = 4
+Source = Word | Register
+
+
+class AvrBuilder(Builder):
+    limb_bits = 8
+    column_group = 4
+
+    def add_word(self, x: Word, y: Source, carry: Carry | None, subtract: bool = False) -> tuple[Value, Carry]:
+        if x == 0 and not subtract and isinstance(y, Value):
+            x, y = y, x
+        result = self.sum_value(x, self.ones if isinstance(y, Register) else y, carry, subtract)
+        carry_out = Carry(subtract)
+        mnemonic = ("sbc" if carry else "sub") if subtract else ("adc" if carry else "add")
+        operands = self.update(x, result), self._source(y)
+        self.emit(mnemonic, *operands, carry_in=carry, carry_out=carry_out, commutes=not subtract)
+        return result, carry_out
+
+    def _source(self, word: Source) -> Operand:
+        if isinstance(word, Register):
+            return word
+        return ZERO if word == 0 else self.use(word)
+
+    def borrow_mask(self, borrow: Carry) -> Value:
+        mask = self.fresh()
+        self.emit(MASK, Slot(writes=mask), carry_in=borrow, carry_out=Carry(), clobbers_flags=True)
+        return mask
+
+    def set_carry(self) -> Carry:
+        self.emit("sec", carry_out=(carry := Carry()))
+        return carry
+
+    def save_carry(self, carry: Carry) -> tuple[Instruction, Instruction]:
+        mask = self.fresh()
+        save = Instruction(MASK, (Slot(writes=mask),), carries_in=(carry,))
+        return save, Instruction("lsl", (Slot(mask, self.fresh()),), carries_out=(carry,))
+
+    def logic(self, operation: Logic, x: Word, y: Word) -> Value:
+        result = self.fresh(min(limit(x), limit(y)) if operation == "and" else None)
+        self.emit("eor" if operation == "xor" else operation, self.update(x, result), self._source(y), commutes=True)
+        return result
+
+    def selector_mask(self, argument_position: int) -> Value:
+        low, upper = self.fresh(), self.fresh()
+        self.arrivals = {low: argument(argument_position), upper: high(argument(argument_position))}
+        return self.borrow_mask(self.add_word(0, self.logic("or", low, upper), None, subtract=True)[1])
+
+    def return_word(self, word: Word, signed: bool) -> None:
+        upper = self.borrow_mask(self.add_word(word, word, None)[1]) if signed else 0
+        slots = Slot(self.value(word), allowed=(R[24],)), Slot(self.value(upper), allowed=(R[25],))
+        self.emit(HOLD, *slots, pinned=True)
+
+    def _multiply(self, x: Word, y: Word) -> None:
+        self.emit("mul", self.use(x), self.use(y), clobbers_flags=True, pinned=True)
+
+    def _copy(self, register: Register) -> Value:
+        self.emit("mov", Slot(writes=(value := self.fresh())), register)
+        return value
+
+    def _parked_product(self, x: Word, y: Word) -> tuple[Value, Value]:
+        self._multiply(x, y)
+        low, upper = self.fresh(), self.fresh(limit(x) * limit(y) >> 8)
+        self.code.append(Instruction(TAKE_PRODUCT, (Slot(writes=low), Slot(writes=upper)), wants_pair=True))
+        return low, upper
+
+    def multiply_low(self, x: Word, y: Word) -> Value:
+        self._multiply(x, y)
+        return self._copy(PRODUCT_LOW)
+
+    def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:
+        row: list[Word] = []
+        start = 0
+        for size in _group_sizes(len(ys)):
+            part = slice(start, start + size)
+            *finished, addend = self._multiply_group(accumulator[part], x, ys[part], addend)
+            row += finished
+            start += size
+        return [*row, addend]
+
+    def _multiply_group(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word) -> list[Word]:
+        """Even and odd products do not overlap among themselves, so each kind is one carry chain.
+
+        The top product is parked, and its high byte ends both chains: the whole row fits, so neither carries out.
+        """
+        columns: list[Word] = [*accumulator, 0]
+        waiting: dict[int, Source] = {}
+        if columns[0] == 0:
+            columns[0], addend = addend, 0
+        products = [index for index in reversed(range(len(ys))) if ys[index] != 0 and x != 0]
+        for index in list(products):
+            if columns[index + 1] == 0 and (columns[index] == 0 or index == len(ys) - 1):
+                products.remove(index)
+                low, columns[index + 1] = self._parked_product(x, ys[index])
+                self._place(columns, waiting, index, low)
+        for parity in ((len(ys) - 1) % 2, len(ys) % 2):
+            chain = [index for index in products if index % 2 == parity]
+            if addend != 0 and 0 not in chain and 0 not in waiting:
+                waiting[0], addend = addend, 0
+            for index in chain[:-1]:
+                for column, word in enumerate(self._parked_product(x, ys[index]), index):
+                    self._place(columns, waiting, column, word)
+            if chain:
+                self._multiply(x, ys[chain[-1]])
+                waiting |= {chain[-1]: PRODUCT_LOW, chain[-1] + 1: PRODUCT_HIGH}
+            self._add_waiting(columns, waiting)
+        self._add_waiting(columns, {0: addend} if addend != 0 else {})
+        return columns
+
+    @staticmethod
+    def _place(columns: list[Word], waiting: dict[int, Source], column: int, word: Value) -> None:
+        if columns[column] == 0:
+            columns[column] = word
+        else:
+            waiting[column] = word
+
+    def _add_waiting(self, columns: list[Word], waiting: dict[int, Source]) -> Carry | None:
+        """Add the waiting bytes to their columns in one chain, and forget them."""
+        carry = None
+        for index, word in enumerate(columns):
+            source = waiting.pop(index, 0)
+            if carry is None and (source == 0 or word == 0):
+                if source != 0:
+                    columns[index] = self._copy(source) if isinstance(source, Register) else source
+                continue
+            largest = self.ones - (source is PRODUCT_HIGH) if isinstance(source, Register) else limit(source)
+            fits = limit(word) + largest + (carry is not None) <= self.ones
+            columns[index], carry = self.add_word(word, source, carry)
+            carry = None if fits else carry
+        return carry
+
+    def double_and_add_squares(self, cross: Iterator[Word], a: Sequence[Word]) -> list[Word]:
+        """A pair of bytes passes on up to two carries, kept negated. A square's low byte is at most 249: they fit."""
+        result: list[Word] = []
+        owed: Word = 0
+        for x in a:
+            pair = [next(cross), next(cross)]
+            self._multiply(x, x)
+            if owed != 0:
+                self.emit("sub", PRODUCT_LOW, self.use(owed), clobbers_flags=True, pinned=True)
+            pair, carry = self.add(pair, pair)
+            owed = self.borrow_mask(carry) if carry else 0
+            if carry := self._add_waiting(pair, {0: PRODUCT_LOW, 1: PRODUCT_HIGH}):
+                owed, _ = self.add_word(owed, 0, carry, subtract=True)
+            result += pair
+        return result
+
+
+def _group_sizes(count: int) -> list[int]:
+    """Groups of three and four cost five cycles a product; shorter ones cost more."""
+    groups = -(-count // _LONGEST_GROUP)
+    return [(count + group) // groups for group in range(groups)]

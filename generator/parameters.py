@@ -1,0 +1,19 @@
+"""The controls that shape a kernel. None stands for the best known value on the target."""
+
+import dataclasses
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Parameters:
+    method: str | None = None
+    modulus_form: str | None = None
+    limb_bits: int | None = None
+    hybrid_width: int | None = None
+    karatsuba_depth: int | None = None
+
+    def given(self) -> dict[str, str | int]:
+        return {name: value for name, value in dataclasses.asdict(self).items() if value is not None}
+
+    def over(self, defaults: "Parameters") -> "Parameters":
+        return Parameters(**{**dataclasses.asdict(defaults), **self.given()})  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Generate big-number assembly for a named chip, and prove the assembled bytes correct."""

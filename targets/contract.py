@@ -1,0 +1,158 @@
+"""What a kernel promises. The generator writes to a contract, and the verifier holds the bytes to it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from limbsmith.targets.errors import BadInputError, quoted, unknown
+from limbsmith.targets.numbers import MAX_BITS, MIN_BITS
+
+
+@dataclass(frozen=True)
+class Operation:
+    equation: str
+    inputs: tuple[str, ...] = ("a", "b")
+    input_width: int = 1
+    output_width: int = 1
+    returns: Literal["void", "unsigned", "int"] = "void"
+    selector: str | None = None
+    modular: bool = False
+    scaled: bool = False
+
+
+OPERATIONS = {
+    "mul": Operation("out = a * b", output_width=2),
+    "sqr": Operation("out = a^2", ("a",), output_width=2),
+    "add": Operation("out + 2^{w} * result = a + b", returns="unsigned"),
+    "sub": Operation("out - 2^{w} * result = a - b", returns="unsigned"),
+    "reduce": Operation("out = a * 2^-{r} mod N", ("a",), input_width=2, modular=True, scaled=True),
+    "modmul": Operation("out = a * b * 2^-{r} mod N", modular=True, scaled=True),
+    "modsqr": Operation("out = a^2 * 2^-{r} mod N", ("a",), modular=True, scaled=True),
+    "modadd": Operation("out = a + b mod N", modular=True),
+    "modsub": Operation("out = a - b mod N", modular=True),
+    "select": Operation("out = b if pick_b is not zero, otherwise a", selector="pick_b"),
+    "compare": Operation("result = -1, 0 or 1 as a is below, equal to or above b", output_width=0, returns="int"),
+}
+
+_RESERVED = re.compile(
+    "alignas|alignof|and|and_eq|asm|auto|bitand|bitor|bool|break|case|catch|char|class|compl|concept|const|consteval|"
+    "constexpr|constinit|continue|decltype|default|delete|do|double|else|enum|explicit|export|extern|false|float|for|"
+    "friend|goto|if|inline|int|linux|long|main|mutable|namespace|new|noexcept|not|not_eq|nullptr|operator|or|or_eq|"
+    "private|protected|public|register|requires|restrict|return|short|signed|sizeof|static|static_assert|struct|"
+    "switch|template|this|thread_local|throw|true|try|typedef|typeid|typename|typeof|union|unix|unsigned|using|"
+    r"virtual|void|volatile|while|xor|xor_eq|AVR|stdint|\w+_cast|u?int\w+_t|size_t|wchar_t"
+)
+
+
+def check_identifier(name: str, role: str) -> str:
+    """Refuse a name that could be anything but a name in C, assembly or a path."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", name):
+        raise BadInputError(
+            f"The {role} {quoted(name)} must start with a letter and hold at most 100 letters, digits and underscores."
+        )
+    if _RESERVED.fullmatch(name):
+        raise BadInputError(f"The {role} {quoted(name)} is reserved in C or C++; choose another.")
+    return name
+
+
+def find_operation(name: str) -> Operation:
+    if name not in OPERATIONS:
+        raise unknown("operation", name, OPERATIONS)
+    return OPERATIONS[name]
+
+
+@dataclass(frozen=True)
+class Contract:
+    """Arrays are little-endian limbs. `bits` is rounded up to whole limbs, all of which count."""
+
+    symbol: str
+    operation: str
+    bits: int
+    limb_bits: int
+    modulus: int = 0
+    r_bits: int = 0
+
+    def __post_init__(self) -> None:
+        check_identifier(self.symbol, "symbol")
+        modular = find_operation(self.operation).modular
+        if not MIN_BITS <= self.bits <= MAX_BITS:
+            raise BadInputError(f"{quoted(self.bits)} bits is outside the limit of {MIN_BITS} to {MAX_BITS} bits.")
+        if modular and self.modulus < 2:
+            raise BadInputError(f"'{self.operation}' needs a --modulus of 2 or more.")
+        if self.modulus and not modular:
+            raise BadInputError(f"'{self.operation}' takes --bits, not --modulus.")
+        if self.modulus.bit_length() > self.bits:
+            raise BadInputError(f"The modulus has {self.modulus.bit_length()} bits, more than --bits {self.bits}.")
+        if not 0 <= self.r_bits <= 2 * MAX_BITS:
+            raise BadInputError(f"r_bits is outside the limit of 0 to {2 * MAX_BITS}.")
+        if self.r_bits and self.modulus % 2 == 0:
+            raise BadInputError("Montgomery form needs an odd modulus, and this one is even.")
+
+    @property
+    def kind(self) -> Operation:
+        return OPERATIONS[self.operation]
+
+    @property
+    def limbs(self) -> int:
+        return -(-self.bits // self.limb_bits)
+
+    @property
+    def limb_bytes(self) -> int:
+        return self.limb_bits // 8
+
+    @property
+    def operand_bytes(self) -> int:
+        return self.limbs * self.limb_bytes
+
+    @property
+    def arrays(self) -> dict[str, int]:
+        """The length in limbs of each array, in the order of the arguments."""
+        output = {"out": self.kind.output_width * self.limbs} if self.kind.output_width else {}
+        return output | dict.fromkeys(self.kind.inputs, self.kind.input_width * self.limbs)
+
+    @property
+    def input_bound(self) -> int:
+        """Every input array holds a number below this."""
+        return int((self.modulus or 1 << 8 * self.operand_bytes) ** self.kind.input_width)
+
+    @property
+    def in_place_inputs(self) -> tuple[str, ...]:
+        """The inputs that `out` may share its first address with. Inputs may always overlap each other."""
+        return self.kind.inputs if self.kind.output_width == 1 else ()
+
+    @property
+    def equation(self) -> str:
+        return self.kind.equation.format(w=8 * self.operand_bytes, r=self.r_bits)
+
+    @property
+    def precondition(self) -> str:
+        if not self.modulus:
+            return "any value of every limb"
+        return ", ".join(f"{name} < N{'^2' if self.kind.input_width == 2 else ''}" for name in self.kind.inputs)
+
+    @property
+    def overlap(self) -> str:
+        if not self.kind.output_width:
+            return "any"
+        names = " or ".join(self.kind.inputs)
+        if self.in_place_inputs:
+            return f"out may be the same pointer as {names}, but must not overlap otherwise"
+        return f"out must not overlap {names}"
+
+    def expected(self, inputs: Mapping[str, int]) -> tuple[int | None, int | None]:
+        """The output array and the returned value, by Python's integers."""
+        a = inputs["a"]
+        b = inputs.get("b", a)
+        match self.operation:
+            case "mul" | "sqr":
+                return a * b, None
+            case "add" | "sub":
+                carry, out = divmod(a + b if self.operation == "add" else a - b, self.input_bound)
+                return out, abs(carry)
+            case "select":
+                return (b if inputs["pick_b"] else a), None
+            case "compare":
+                return None, (a > b) - (a < b)
+        exact = {"reduce": a, "modadd": a + b, "modsub": a - b}.get(self.operation, a * b)
+        return exact * pow(2, -self.r_bits, self.modulus) % self.modulus, None

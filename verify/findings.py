@@ -1,0 +1,23 @@
+"""The checks that a kernel goes through, and how one of them fails."""
+
+PROOF_CHECKS = {
+    "instructions": "every instruction is known, and the core has it",
+    "timing": "no branch, address or variable-time instruction depends on the data",
+    "memory": "every access is inside an argument or the live stack, and inputs are only read",
+    "abi": "saved registers, the stack pointer and the return address are restored",
+    "overlap": "each permitted overlap of arguments gives the same result",
+    "value": "the output satisfies the equation",
+    "range": "the output is fully reduced",
+}
+
+
+class NotProvedError(Exception):
+    """`address` is the instruction to blame, where there is one."""
+
+    def __init__(self, check: str, reason: str, address: int | None = None) -> None:
+        super().__init__(reason)
+        self.check = check
+        self.reason = reason
+        self.address = address
+        # Inputs that the proof expects to go wrong.
+        self.suspects: list[dict[str, int]] = []

@@ -1,0 +1,64 @@
+"""A linked ELF file, as the bytes that a loader would place in memory."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+_EXECUTABLE, _WRITABLE = 1, 2
+
+
+@dataclass(frozen=True)
+class Segment:
+    address: int
+    content: bytes
+    stored_bytes: int
+    executable: bool
+    writable: bool
+
+
+@dataclass(frozen=True)
+class Image:
+    path: Path
+    segments: list[Segment]
+    symbols: dict[str, tuple[int, int]]
+    flash: int
+    static_ram: int
+
+    def address_of(self, symbol: str) -> int:
+        return self.symbols[symbol][0]
+
+    def code_at(self, address: int, length: int) -> bytes:
+        """Up to `length` bytes of code. Empty outside the code."""
+        for segment in self.segments:
+            if segment.executable and 0 <= (start := address - segment.address) < len(segment.content):
+                return segment.content[start : start + length]
+        return b""
+
+
+def read_image(path: Path) -> Image:
+    elf = ELFFile(io.BytesIO(path.read_bytes()))
+    segments = [
+        Segment(
+            segment["p_vaddr"],
+            segment.data().ljust(segment["p_memsz"], b"\0"),
+            segment["p_filesz"],
+            bool(segment["p_flags"] & _EXECUTABLE),
+            bool(segment["p_flags"] & _WRITABLE),
+        )
+        for segment in elf.iter_segments("PT_LOAD")
+        if segment["p_memsz"]
+    ]
+    # A Thumb function's symbol has its lowest bit set.
+    address_mask = ~1 if elf["e_machine"] == "EM_ARM" else -1
+    symbols = {
+        symbol.name: (symbol["st_value"] & address_mask, symbol["st_size"])
+        for table in elf.iter_sections("SHT_SYMTAB")
+        for symbol in table.iter_symbols()
+        if symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_UNDEF"
+    }
+    loaded = [section for section in elf.iter_sections() if section["sh_flags"] & 2]
+    flash = sum(section["sh_size"] for section in loaded if section["sh_type"] == "SHT_PROGBITS")
+    static_ram = sum(section["sh_size"] for section in loaded if section["sh_flags"] & 1)
+    return Image(path, segments, symbols, flash, static_ram)

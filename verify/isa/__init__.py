@@ -1,0 +1,1 @@
+"""One package per instruction set: its decoder, lifter, cycle count and emulator."""

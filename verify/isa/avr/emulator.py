@@ -1,0 +1,32 @@
+"""Runs AVR code on simavr, whose cycle counts are exact."""
+
+from pathlib import Path
+
+from limbsmith.targets.errors import BadInputError
+from limbsmith.targets.target import Target
+from limbsmith.verify.emulator import DrivenEmulator, EmulationError
+from limbsmith.verify.image import Image
+from limbsmith.verify.toolchain import build_driver, find_tool
+
+# avr-ld places RAM at this address, to keep it apart from flash.
+_RAM = 0x800000
+
+
+class AvrEmulator(DrivenEmulator):
+    name = "simavr"
+    cycle_basis = "exact"
+
+    def __init__(self, image: Image, target: Target) -> None:
+        source = Path(__file__).parent / "driver.c"
+        driver = build_driver(find_tool("gcc", "gcc"), source, ("-lsimavr",), "libsimavr-dev libelf-dev libc6-dev")
+        try:
+            super().__init__(image, [driver, target.cpu])
+        except EmulationError:
+            self.close()
+            raise BadInputError(f"simavr has no model of the {target.cpu}; name a chip with the same core.") from None
+        for segment in image.segments:
+            if segment.address < _RAM:
+                self.load_code(segment.address, segment.content)
+            else:
+                self.write(segment.address - _RAM, segment.content)
+                self.arena = range(max(self.arena.start, segment.address - _RAM + len(segment.content)), self.arena.stop)

@@ -1,0 +1,303 @@
+"""The meaning of Thumb instructions, and the Arm procedure call standard."""
+
+import re
+
+import capstone
+
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+from limbsmith.verify.decoding import capstone_decoder
+from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown
+from limbsmith.verify.image import Image
+from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
+from limbsmith.verify.memory import STACK
+
+_ONES = 0xFFFFFFFF
+_SP, _LR = 13, 14
+_REGISTERS = {f"r{index}": index for index in range(13)} | {"sb": 9, "sl": 10, "fp": 11, "ip": 12, "sp": _SP, "lr": _LR}
+_SETS_FLAGS = {name + "s" for name in "add adc sub sbc rsb and orr eor bic mov mvn lsl lsr asr mul".split()}
+_ADDRESS = re.compile(r"\[(\w+)(?:, (#?-?\w+))?](!?)")
+
+
+def thumb_decoder(image: Image) -> Decoder:
+    return capstone_decoder(image, capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+
+
+class ThumbLifter(Lifter):
+    """IT is refused, so no instruction here is conditional or has its flag update suppressed."""
+
+    def __init__(self, contract: Contract, target: Target, decode: Decoder) -> None:
+        super().__init__(contract, target, decode)
+        self.registers: list[Datum] = [Unknown(f"r{index} on entry") for index in range(15)]
+        arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, 32)]
+        self.registers[: len(arguments)] = arguments
+        self.registers[_SP] = Pointer(STACK, 0)
+        self._on_entry = list(self.registers)
+        self._sets_flags = False
+
+    def perform(self, step: Decoded) -> None:
+        name = step.mnemonic.removesuffix(".w")
+        self._sets_flags = name in _SETS_FLAGS
+        self.dispatch(name[:-1] if self._sets_flags else name, step.operands)
+
+    def check_convention(self) -> None:
+        for index in range(4, 12):
+            if self.registers[index] is not self._on_entry[index]:
+                raise NotProvedError("abi", f"r{index} is not restored")
+        if self.memory.stack_floor:
+            raise NotProvedError("abi", "the stack pointer is not restored")
+
+    def returned(self) -> list[Datum]:
+        return [self.registers[0]]
+
+    # Operands
+
+    def _get(self, operand: str) -> Datum:
+        if operand.startswith("#"):
+            return number(operand[1:]) & _ONES
+        if operand not in _REGISTERS:
+            raise UnsupportedError
+        return self.registers[_REGISTERS[operand]]
+
+    def _set(self, name: str, datum: Datum) -> None:
+        if name not in _REGISTERS:
+            raise UnsupportedError
+        if name == "sp":
+            if not isinstance(datum, Pointer) or datum.region != STACK or datum.offset % 4:
+                raise NotProvedError("abi", "the stack pointer leaves the stack, or its alignment")
+            self.memory.move_stack(datum.offset)
+        self.registers[_REGISTERS[name]] = datum
+        if self._sets_flags:
+            self.tested = datum
+
+    def _shifted(self, kind: str, datum: Datum, amount_text: str) -> Datum:
+        amount = number(amount_text.removeprefix("#"))
+        if not 0 < amount < 32 or kind not in ("lsl", "lsr", "asr"):
+            raise UnsupportedError
+        if kind == "lsl":
+            result, lost = self.graph.shift_left(datum, amount, 32)
+        else:
+            result, lost = self.graph.shift_right(datum, amount, 32, signed=kind == "asr")
+        self._shifter_carry = lost if amount == 1 else Unknown("the carry out of a shift")
+        return result
+
+    def _flexible(self, *operands: str) -> Datum:
+        """A constant, a register or a shifted register. Also notes the carry that a logical operation would leave."""
+        datum = self._get(operands[0])
+        rotated = operands[0].startswith("#") and datum not in range(256)
+        self._shifter_carry: Datum = Unknown("the carry out of a constant") if rotated else self.carry
+        if len(operands) == 1:
+            return datum
+        if len(operands) > 2 or len(shift := operands[1].split()) != 2:
+            raise UnsupportedError
+        return self._shifted(shift[0], datum, shift[1])
+
+    def _sources(self, target: str, operands: tuple[str, ...]) -> tuple[Datum, Datum]:
+        if not operands:
+            raise UnsupportedError
+        first, *second = operands if len(operands) > 1 else (target, *operands)
+        return self._get(first), self._flexible(*second)
+
+    def _set_logical(self, target: str, datum: Datum) -> None:
+        self._set(target, datum)
+        if self._sets_flags:
+            self.carry = self._shifter_carry
+
+    # Arithmetic
+
+    def _sum(self, x: Datum, y: Datum, carry: Datum, negate: bool) -> Datum:
+        """x + y + carry, or x + ~y + carry."""
+        result, carry_out = self.graph.split(((1, x), (-1 if negate else 1, y), (_ONES, negate), (1, carry)), 32)
+        if isinstance(y, Pointer) and not negate:
+            x, y = y, x
+        if isinstance(x, Pointer) and isinstance(y, int) and isinstance(carry, int):
+            amount = ((_ONES - y if negate else y) + carry) & _ONES
+            result = self.moved(x, amount - (amount >> 31 << 32))
+        if self._sets_flags:
+            self.carry, self.tested = carry_out, result
+        return result
+
+    def op_add(self, target: str, *operands: str) -> None:
+        self._set(target, self._sum(*self._sources(target, operands), 0, negate=False))
+
+    def op_adc(self, target: str, *operands: str) -> None:
+        self._set(target, self._sum(*self._sources(target, operands), self.carry, negate=False))
+
+    def op_sub(self, target: str, *operands: str) -> None:
+        self._set(target, self._sum(*self._sources(target, operands), 1, negate=True))
+
+    def op_sbc(self, target: str, *operands: str) -> None:
+        self._set(target, self._sum(*self._sources(target, operands), self.carry, negate=True))
+
+    def op_rsb(self, target: str, *operands: str) -> None:
+        x, y = self._sources(target, operands)
+        self._set(target, self._sum(y, x, 1, negate=True))
+
+    op_addw, op_subw = op_add, op_sub
+
+    def op_cmp(self, x: str, y: str, *shift: str) -> None:
+        self._sets_flags = True
+        self._sum(self._get(x), self._flexible(y, *shift), 1, negate=True)
+
+    def op_mul(self, target: str, x: str, y: str) -> None:
+        self._set(target, self.graph.split(((1, self._get(x), self._get(y)),), 32)[0])
+
+    def op_mla(self, target: str, x: str, y: str, addend: str) -> None:
+        self._set(target, self.graph.split(((1, self._get(x), self._get(y)), (1, self._get(addend))), 32)[0])
+
+    def _long_multiply(self, low: str, high: str, x: str, y: str, *addends: Datum, onto: Datum | None = None) -> None:
+        if low == high:
+            raise UnsupportedError
+        lower, upper = self.graph.split(((1, self._get(x), self._get(y)), *((1, each) for each in addends)), 32)
+        self._set(low, lower)
+        self._set(high, upper if onto is None else self.graph.add(upper, onto, 0, 32)[0])
+
+    def op_umull(self, low: str, high: str, x: str, y: str) -> None:
+        self._long_multiply(low, high, x, y)
+
+    def op_umlal(self, low: str, high: str, x: str, y: str) -> None:
+        self._long_multiply(low, high, x, y, self._get(low), onto=self._get(high))
+
+    def op_umaal(self, low: str, high: str, x: str, y: str) -> None:
+        self._long_multiply(low, high, x, y, self._get(low), self._get(high))
+
+    # Bits
+
+    def _logic(self, operation: Logic, target: str, operands: tuple[str, ...], invert: bool = False) -> None:
+        x, y = self._sources(target, operands)
+        self._set_logical(target, self.graph.logic(operation, x, self.graph.invert(y, 32) if invert else y, 32))
+
+    def op_and(self, target: str, *operands: str) -> None:
+        self._logic("and", target, operands)
+
+    def op_bic(self, target: str, *operands: str) -> None:
+        self._logic("and", target, operands, invert=True)
+
+    def op_orr(self, target: str, *operands: str) -> None:
+        self._logic("or", target, operands)
+
+    def op_eor(self, target: str, *operands: str) -> None:
+        self._logic("xor", target, operands)
+
+    def op_lsl(self, target: str, source: str, amount: str) -> None:
+        self._set_logical(target, self._shifted("lsl", self._get(source), amount))
+
+    def op_lsr(self, target: str, source: str, amount: str) -> None:
+        self._set_logical(target, self._shifted("lsr", self._get(source), amount))
+
+    def op_asr(self, target: str, source: str, amount: str) -> None:
+        self._set_logical(target, self._shifted("asr", self._get(source), amount))
+
+    def op_mvn(self, target: str, source: str, *shift: str) -> None:
+        self._set_logical(target, self.graph.invert(self._flexible(source, *shift), 32))
+
+    # Moving data
+
+    def op_nop(self) -> None:
+        pass
+
+    def op_mov(self, target: str, source: str, *shift: str) -> None:
+        self._set_logical(target, self._flexible(source, *shift))
+
+    op_movw = op_mov
+
+    def op_movt(self, target: str, constant: str) -> None:
+        low = self.graph.split(((1, self._get(target)),), 16)[0]
+        self._set(target, self.graph.exact(((1, low), (1 << 16, self._get(constant))), 32))
+
+    def _transfer(self, names: list[str], address: Datum, writing: bool, size: int = 4) -> None:
+        for index, name in enumerate(names):
+            place = self.moved(address, size * index)
+            if name == "sp":
+                raise UnsupportedError
+            if writing:
+                datum = self._get(name)
+                self.memory.store(place, size, datum if size == 4 else self.graph.split(((1, datum),), 8 * size)[0])
+            elif name == "pc" and size == 4:
+                self.return_to(self.memory.load(place, 4), self._on_entry[_LR])
+            else:
+                self._set(name, self.memory.load(place, size))
+
+    def _indexed(self, names: list[str], operand: str, after: str | None, writing: bool, size: int = 4) -> None:
+        match = _ADDRESS.fullmatch(operand)
+        if not match or ((match[3] or after) and match[1] in names):
+            raise UnsupportedError
+        base = self._get(match[1])
+        address = self._sum(base, self._get(match[2] or "#0"), 0, negate=False)
+        if match[3]:
+            self._set(match[1], address)
+        self._transfer(names, address, writing, size)
+        if after:
+            self._set(match[1], self._sum(base, self._get(after), 0, negate=False))
+
+    def op_ldr(self, target: str, address: str, after: str | None = None) -> None:
+        self._indexed([target], address, after, writing=False)
+
+    def op_str(self, source: str, address: str, after: str | None = None) -> None:
+        self._indexed([source], address, after, writing=True)
+
+    def op_ldrd(self, first: str, second: str, address: str, after: str | None = None) -> None:
+        if first == second:
+            raise UnsupportedError
+        self._indexed([first, second], address, after, writing=False)
+
+    def op_strd(self, first: str, second: str, address: str, after: str | None = None) -> None:
+        self._indexed([first, second], address, after, writing=True)
+
+    def _multiple(self, base: str, listing: str, writing: bool) -> None:
+        names, name = listing.strip("{}").split(", "), base.removesuffix("!")
+        if name != base and name in names:
+            raise UnsupportedError
+        address = self._get(name)
+        self._transfer(names, address, writing)
+        if name != base:
+            self._set(name, self.moved(address, 4 * len(names)))
+
+    def op_ldm(self, base: str, listing: str) -> None:
+        self._multiple(base, listing, writing=False)
+
+    def op_stm(self, base: str, listing: str) -> None:
+        self._multiple(base, listing, writing=True)
+
+    def op_push(self, listing: str) -> None:
+        self._set("sp", self.moved(self._get("sp"), -4 * len(listing.split(","))))
+        self._multiple("sp", listing, writing=True)
+
+    def op_pop(self, listing: str) -> None:
+        self._multiple("sp!", listing, writing=False)
+
+    # Control
+
+    def _branch(self, destination: str, taken: bool) -> None:
+        if taken:
+            self.next_address = number(destination.removeprefix("#"))
+
+    def op_b(self, destination: str) -> None:
+        self._branch(destination, taken=True)
+
+    def op_bl(self, destination: str) -> None:
+        assert self.next_address is not None
+        self.registers[_LR] = Pointer(CODE, self.next_address)
+        self._branch(destination, taken=True)
+
+    def op_bx(self, source: str) -> None:
+        self.return_to(self._get(source), self._on_entry[_LR])
+
+    def op_beq(self, destination: str) -> None:
+        self._branch(destination, self.known(self.tested) == 0)
+
+    def op_bne(self, destination: str) -> None:
+        self._branch(destination, self.known(self.tested) != 0)
+
+    def op_bhs(self, destination: str) -> None:
+        self._branch(destination, self.known(self.carry) == 1)
+
+    def op_blo(self, destination: str) -> None:
+        self._branch(destination, self.known(self.carry) == 0)
+
+    def op_cbz(self, source: str, destination: str) -> None:
+        self._branch(destination, self.known(self._get(source)) == 0)
+
+    def op_cbnz(self, source: str, destination: str) -> None:
+        self._branch(destination, self.known(self._get(source)) != 0)

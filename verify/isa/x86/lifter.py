@@ -1,0 +1,273 @@
+"""The meaning of x86-64 instructions, and the System V calling convention."""
+
+import re
+
+import capstone
+
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+from limbsmith.verify.decoding import capstone_decoder
+from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown, Wire
+from limbsmith.verify.image import Image
+from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
+from limbsmith.verify.memory import STACK
+
+_LEGACY = ("ax", "bx", "cx", "dx", "si", "di", "bp", "sp")
+# Each name's full register, and its width.
+REGISTERS = {
+    **{prefix + name: ("r" + name, bits) for name in _LEGACY for prefix, bits in (("r", 64), ("e", 32))},
+    **{f"r{index}{suffix}": (f"r{index}", bits) for index in range(8, 16) for suffix, bits in (("", 64), ("d", 32))},
+}
+_ARGUMENTS = ("rdi", "rsi", "rdx", "rcx")
+_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
+_MEMORY = re.compile(r"(?:(qword|dword) ptr )?\[(\w+)(?: \+ ([a-z]\w+)(?:\*(\d))?)?(?: ([+-]) (\d\w*))?]")
+
+
+def x86_decoder(image: Image) -> Decoder:
+    return capstone_decoder(image, capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+
+
+class X86Lifter(Lifter):
+    def __init__(self, contract: Contract, target: Target, decode: Decoder) -> None:
+        super().__init__(contract, target, decode)
+        self.registers: dict[str, Datum] = {name: Unknown(f"{name} on entry") for name, _ in REGISTERS.values()}
+        arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, 64)]
+        self.registers |= dict(zip(_ARGUMENTS, arguments, strict=False))
+        self.registers["rsp"] = Pointer(STACK, 0)
+        self._on_entry = dict(self.registers)
+        self._return_address = Unknown("the return address")
+        self.memory.receive([self._return_address], 8)
+        self.call_bytes = 8
+        self.overflow: Datum = Unknown("the overflow flag on entry")
+
+    def perform(self, step: Decoded) -> None:
+        self.dispatch(step.mnemonic, step.operands)
+
+    def check_convention(self) -> None:
+        for name in _SAVED:
+            if self.registers[name] is not self._on_entry[name]:
+                raise NotProvedError("abi", f"{name} is not restored")
+        if self.memory.stack_floor != 8:
+            raise NotProvedError("abi", "the stack pointer is not restored")
+
+    def returned(self) -> list[Datum]:
+        return [self._get("eax", 32)]
+
+    # Operands
+
+    @staticmethod
+    def _width(operand: str) -> int:
+        if operand in REGISTERS:
+            return REGISTERS[operand][1]
+        if (match := _MEMORY.fullmatch(operand)) and match[1]:
+            return 64 if match[1] == "qword" else 32
+        raise UnsupportedError
+
+    def _address(self, operand: str) -> Datum:
+        match = _MEMORY.fullmatch(operand)
+        if not match:
+            raise UnsupportedError
+        _, base, index, scale, sign, displacement = match.groups()
+        if any(name not in self.registers for name in (base, index or base)):
+            raise UnsupportedError
+        count = self.registers[index] if index else 0
+        if not isinstance(count, int):
+            return count if isinstance(count, Wire) else Unknown("an index")
+        offset = count * int(scale or 1) + (number(sign + displacement) if sign else 0)
+        return self.moved(self.registers[base], _signed(offset, 64))
+
+    def _get(self, operand: str, bits: int) -> Datum:
+        if operand[0] in "-0123456789":
+            return number(operand) % (1 << bits)
+        if self._width(operand) != bits:
+            raise UnsupportedError
+        if operand not in REGISTERS:
+            return self.memory.load(self._address(operand), bits // 8)
+        datum = self.registers[REGISTERS[operand][0]]
+        fits = bits == 64 or (isinstance(datum, Wire) and datum.bits <= bits)
+        return datum if fits else self.graph.split(((1, datum),), bits)[0]
+
+    def _set(self, operand: str, datum: Datum) -> None:
+        if operand not in REGISTERS:
+            self.memory.store(self._address(operand), self._width(operand) // 8, datum)
+            return
+        name = REGISTERS[operand][0]
+        if name == "rsp":
+            if not isinstance(datum, Pointer) or datum.region != STACK:
+                raise NotProvedError("abi", "the stack pointer leaves the stack")
+            self.memory.move_stack(datum.offset)
+        self.registers[name] = datum
+
+    def _both(self, target: str, source: str) -> tuple[Datum, Datum, int]:
+        bits = self._width(target)
+        x = self._get(target, bits)
+        return x, x if source == target else self._get(source, bits), bits
+
+    # Moving data
+
+    def op_nop(self, *_unread: str) -> None:
+        pass
+
+    def op_endbr64(self) -> None:
+        pass
+
+    def op_mov(self, target: str, source: str) -> None:
+        self._set(target, self._get(source, self._width(target)))
+
+    op_movabs = op_mov
+
+    def op_lea(self, target: str, source: str) -> None:
+        address = self._address(source)
+        if self._width(target) != 64 or not isinstance(address, Pointer):
+            raise UnsupportedError
+        self._set(target, address)
+
+    def _push(self, datum: Datum) -> None:
+        self._set("rsp", self.moved(self.registers["rsp"], -8))
+        self._set("qword ptr [rsp]", datum)
+
+    def _pop(self) -> Datum:
+        datum = self._get("qword ptr [rsp]", 64)
+        self._set("rsp", self.moved(self.registers["rsp"], 8))
+        return datum
+
+    def op_push(self, source: str) -> None:
+        # The text of a pushed constant does not show its width.
+        if source not in self.registers:
+            raise UnsupportedError
+        self._push(self.registers[source])
+
+    def op_pop(self, target: str) -> None:
+        if target not in self.registers:
+            raise UnsupportedError
+        self._set(target, self._pop())
+
+    # Arithmetic
+
+    def _sum(self, x: Datum, y: Datum, bits: int, carry: Datum, subtract: bool) -> Datum:
+        result, self.carry = (self.graph.subtract if subtract else self.graph.add)(x, y, carry, bits)
+        if isinstance(x, Pointer) and isinstance(y, int) and carry == 0:
+            result = self.moved(x, -_signed(y, bits) if subtract else _signed(y, bits))
+        self.overflow, self.tested = Unknown("the signed overflow flag"), result
+        return result
+
+    def op_add(self, target: str, source: str) -> None:
+        self._set(target, self._sum(*self._both(target, source), 0, subtract=False))
+
+    def op_adc(self, target: str, source: str) -> None:
+        self._set(target, self._sum(*self._both(target, source), self.carry, subtract=False))
+
+    def op_sub(self, target: str, source: str) -> None:
+        self._set(target, self._sum(*self._both(target, source), 0, subtract=True))
+
+    def op_sbb(self, target: str, source: str) -> None:
+        self._set(target, self._sum(*self._both(target, source), self.carry, subtract=True))
+
+    def op_cmp(self, x: str, y: str) -> None:
+        self._sum(*self._both(x, y), 0, subtract=True)
+
+    def op_neg(self, target: str) -> None:
+        bits = self._width(target)
+        self._set(target, self._sum(0, self._get(target, bits), bits, 0, subtract=True))
+
+    def op_dec(self, target: str) -> None:
+        carry = self.carry
+        self.op_sub(target, "1")
+        self.carry = carry
+
+    def op_adcx(self, target: str, source: str) -> None:
+        x, y, bits = self._both(target, source)
+        result, self.carry = self.graph.add(x, y, self.carry, bits)
+        self._set(target, result)
+
+    def op_adox(self, target: str, source: str) -> None:
+        x, y, bits = self._both(target, source)
+        result, self.overflow = self.graph.add(x, y, self.overflow, bits)
+        self._set(target, result)
+
+    def _product(self, implied: str, source: str) -> tuple[Datum, Datum]:
+        bits = self._width(source)
+        x = self._get(("r" if bits == 64 else "e") + implied, bits)
+        return self.graph.split(((1, x, self._get(source, bits)),), bits)
+
+    def op_mulx(self, high: str, low: str, source: str) -> None:
+        lower, upper = self._product("dx", source)
+        # When both name one register, the high half wins.
+        self._set(low, lower)
+        self._set(high, upper)
+
+    def op_mul(self, source: str) -> None:
+        self.registers["rax"], self.registers["rdx"] = self._product("ax", source)
+        self._forget_flags()
+
+    def op_imul(self, target: str, source: str) -> None:
+        x, y, bits = self._both(target, source)
+        self._set(target, self.graph.split(((1, x, y),), bits)[0])
+        self._forget_flags()
+
+    def _forget_flags(self) -> None:
+        self.carry, self.overflow, self.tested = (Unknown("the flags of a product of the data") for _ in range(3))
+
+    # Bits
+
+    def _logic(self, operation: Logic, target: str, source: str) -> Datum:
+        self.tested = self.graph.logic(operation, *self._both(target, source))
+        self.carry = self.overflow = 0
+        return self.tested
+
+    def op_and(self, target: str, source: str) -> None:
+        self._set(target, self._logic("and", target, source))
+
+    def op_or(self, target: str, source: str) -> None:
+        self._set(target, self._logic("or", target, source))
+
+    def op_xor(self, target: str, source: str) -> None:
+        self._set(target, self._logic("xor", target, source))
+
+    def op_test(self, x: str, y: str) -> None:
+        self._logic("and", x, y)
+
+    def op_not(self, target: str) -> None:
+        bits = self._width(target)
+        self._set(target, self.graph.invert(self._get(target, bits), bits))
+
+    def op_clc(self) -> None:
+        self.carry = 0
+
+    def op_stc(self) -> None:
+        self.carry = 1
+
+    # Control
+
+    def _branch(self, destination: str, taken: bool) -> None:
+        if taken:
+            self.next_address = number(destination)
+
+    def op_jmp(self, destination: str) -> None:
+        self._branch(destination, taken=True)
+
+    def op_call(self, destination: str) -> None:
+        assert self.next_address is not None
+        self._push(Pointer(CODE, self.next_address))
+        self._branch(destination, taken=True)
+
+    def op_ret(self) -> None:
+        self.return_to(self._pop(), self._return_address)
+
+    def op_je(self, destination: str) -> None:
+        self._branch(destination, self.known(self.tested) == 0)
+
+    def op_jne(self, destination: str) -> None:
+        self._branch(destination, self.known(self.tested) != 0)
+
+    def op_jb(self, destination: str) -> None:
+        self._branch(destination, self.known(self.carry) == 1)
+
+    def op_jae(self, destination: str) -> None:
+        self._branch(destination, self.known(self.carry) == 0)
+
+
+def _signed(value: int, bits: int) -> int:
+    half = 1 << bits - 1
+    return (value + half) % (2 * half) - half

@@ -1,0 +1,163 @@
+"""Runs machine code on symbols. Control flow and addresses must not depend on the data, so one run covers all inputs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.graph import Datum, Graph, Pointer, Unknown, Wire
+from limbsmith.verify.memory import Memory
+
+MAX_STEPS = 2_000_000
+CODE = "code"
+
+
+class Decoded(NamedTuple):
+    address: int
+    size: int
+    mnemonic: str
+    operands: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.mnemonic} {', '.join(self.operands)}".strip()
+
+
+Decoder = Callable[[int], Decoded | None]
+
+
+@dataclass
+class Lifted:
+    """`result` is the returned C int, in little-endian pieces."""
+
+    graph: Graph
+    inputs: dict[str, list[Wire]]
+    output: list[int | Wire]
+    result: list[int | Wire]
+    int_bits: int
+
+    @property
+    def result_piece_bits(self) -> int:
+        return self.int_bits // max(len(self.result), 1)
+
+
+class UnsupportedError(Exception):
+    """This form of the instruction has no semantics here."""
+
+
+class Lifter(ABC):
+    """A method `op_<mnemonic>` takes the operands as text, and must account for all of them."""
+
+    def __init__(self, contract: Contract, target: Target, decode: Decoder) -> None:
+        self.contract = contract
+        self.target = target
+        self.graph = Graph()
+        self.memory = Memory(contract)
+        self.trace: list[Decoded] = []
+        self.inputs = dict(self.memory.inputs)
+        self.next_address: int | None = None
+        self.carry: Datum = Unknown("the carry flag on entry")
+        # The last result, which the zero flag tests.
+        self.tested: Datum = Unknown("the zero flag on entry")
+        # What the call itself puts on the stack.
+        self.call_bytes = 0
+        self._decode = decode
+
+    @abstractmethod
+    def perform(self, step: Decoded) -> None: ...
+
+    @abstractmethod
+    def check_convention(self) -> None:
+        """Raise unless the state on return is as the calling convention demands."""
+
+    @abstractmethod
+    def returned(self) -> list[Datum]: ...
+
+    def run(self, entry: int) -> None:
+        self.next_address = entry
+        while (address := self.next_address) is not None:
+            step = self._decode(address)
+            try:
+                if step is None:
+                    raise NotProvedError("instructions", f"control reaches {address:#x}, which holds no instruction")
+                if len(self.trace) == MAX_STEPS:
+                    raise NotProvedError("timing", f"it has not returned after {MAX_STEPS} instructions")
+                self.trace.append(step)
+                self.graph.address, self.next_address = address, address + step.size
+                self.perform(step)
+            except UnsupportedError:
+                raise NotProvedError("instructions", "the verifier does not accept this instruction", address) from None
+            except NotProvedError as fault:
+                fault.address = address
+                raise
+            if (overlap := self.memory.overlap_fault) and overlap.address is None:
+                overlap.address = address
+
+    def dispatch(self, name: str, operands: tuple[str, ...]) -> None:
+        handler = getattr(self, "op_" + name, None)
+        if handler is None:
+            raise UnsupportedError
+        code = handler.__code__
+        most = code.co_argcount - 1
+        takes_rest = code.co_flags & 0x04
+        if len(operands) < most - len(handler.__defaults__ or ()) or (len(operands) > most and not takes_rest):
+            raise UnsupportedError
+        handler(*operands)
+
+    def lifted(self) -> Lifted:
+        result = self.returned() if self.contract.kind.returns != "void" else []
+        return Lifted(self.graph, self.inputs, _numbers(self.memory.output()), _numbers(result), self.target.int_bits)
+
+    def selector(self, pieces: int, bits: int) -> list[Wire]:
+        """The wires of the contract's integer argument, if it has one."""
+        if self.contract.kind.selector is None:
+            return []
+        self.inputs[self.contract.kind.selector] = [Wire(bits) for _ in range(pieces)]
+        return self.inputs[self.contract.kind.selector]
+
+    def known(self, datum: Datum) -> int:
+        """A value that decides where control goes."""
+        if isinstance(datum, int):
+            return datum
+        cause = datum.origin if isinstance(datum, Unknown) else "the data"
+        raise NotProvedError("timing", f"the branch depends on {cause}")
+
+    def skip_instruction(self) -> None:
+        assert self.next_address is not None
+        if (skipped := self._decode(self.next_address)) is None:
+            raise UnsupportedError
+        self.next_address += skipped.size
+
+    def return_to(self, destination: Datum, caller: Datum) -> None:
+        if destination is caller:
+            self.next_address = None
+        elif isinstance(destination, Pointer) and destination.region == CODE:
+            self.next_address = destination.offset
+        elif isinstance(destination, Wire):
+            raise NotProvedError("abi", "it jumps to an address that comes from the data")
+        else:
+            raise NotProvedError("abi", "it returns to something other than the return address")
+
+    @staticmethod
+    def moved(pointer: Datum, amount: int) -> Datum:
+        """An address plus a constant. Anything else is passed on, for the memory to refuse."""
+        if isinstance(pointer, Pointer):
+            return Pointer(pointer.region, pointer.offset + amount) if pointer.region != CODE else Unknown("code")
+        return pointer
+
+
+def number(text: str) -> int:
+    try:
+        return int(text, 0)
+    except ValueError:
+        raise UnsupportedError from None
+
+
+def _numbers(data: list[Datum]) -> list[int | Wire]:
+    for datum in data:
+        if isinstance(datum, Unknown | Pointer):
+            cause = datum.origin if isinstance(datum, Unknown) else f"the address of {datum.region}"
+            raise NotProvedError("value", f"the result depends on {cause}")
+    return [datum for datum in data if isinstance(datum, int | Wire)]

@@ -1,0 +1,133 @@
+"""Proves arithmetic kernels: gives every live wire a polynomial, then rewrites the contract's equation to nothing."""
+
+from collections.abc import Sequence
+
+from limbsmith.targets.contract import Contract
+from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.graph import Node, Term, Wire, live_nodes
+from limbsmith.verify.lifter import Lifted
+from limbsmith.verify.prover.facts import Facts, Form, Rule
+from limbsmith.verify.prover.polynomial import Polynomial, atoms_of, combine, constant, multiply, positional, variable
+from limbsmith.verify.prover.words import Words
+
+_BASE_BUDGET = 1_000_000
+_BUDGET_PER_NODE = 300
+
+
+class AlgebraicProof:
+    def __init__(self, contract: Contract, lifted: Lifted) -> None:
+        self._contract = contract
+        self._lifted = lifted
+        self._results = [word for word in (*lifted.output, *lifted.result) if isinstance(word, Wire)]
+        self._nodes, self._read = live_nodes(lifted.graph.nodes, self._results)
+        self._facts = Facts(_BASE_BUDGET + _BUDGET_PER_NODE * len(self._nodes))
+        self._words = Words(self._facts)
+        self._exact: dict[Wire, Polynomial] = {}
+        # Equal to the wire only modulo 2^bits. Sums of carries and borrows stay small and signed this way.
+        self._residue: dict[Wire, Polynomial] = {}
+        self._blame: dict[int, int] = {}
+
+    def prove_value(self) -> None:
+        contract = self._contract
+        inputs = {name: self._declare(wires) for name, wires in self._lifted.inputs.items()}
+        self._translate()
+        a = inputs["a"]
+        b = inputs.get("b", a)
+        out = self._number(self._lifted.output, contract.limb_bits)
+        overflow = self._number(self._lifted.result, self._lifted.result_piece_bits)
+        if contract.operation in ("add", "modadd", "sub", "modsub"):
+            sign = 1 if contract.operation.endswith("add") else -1
+            wanted = combine((1, a), (sign, b), (-sign * contract.input_bound, overflow))
+        else:
+            wanted = a if contract.operation == "reduce" else multiply(a, b)
+        difference = self._facts.normal_form(combine((1 << contract.r_bits, out), (-1, wanted)))
+        if leftover := _not_divisible(difference, contract.modulus):
+            culprit = next((word for word in self._words.wrapped if word in atoms_of(leftover)), None)
+            if culprit is None:
+                raise NotProvedError("value", f"cannot show that {contract.equation}")
+            raise NotProvedError("value", "a carry is lost at or before this instruction", self._blame[culprit])
+
+    def prove_range(self) -> None:
+        """Call after `prove_value`. Without a modulus the limbs themselves bound the output."""
+        if modulus := self._contract.modulus:
+            out = self._number(self._lifted.output, self._contract.limb_bits)
+            try:
+                _, largest = self._facts.bound(out, lambda _, most: most < modulus).hull()
+            except NotProvedError as failure:
+                raise NotProvedError("range", failure.reason) from None
+            if largest >= modulus:
+                raise NotProvedError("range", "cannot show that out < N")
+
+    def _declare(self, wires: Sequence[Wire]) -> Polynomial:
+        """The input's value. Its top limb is rewritten in terms of one atom that carries the whole bound."""
+        bits, largest = self._contract.limb_bits, self._contract.input_bound - 1
+        whole = self._facts.new_atom(0, largest)
+        for index, wire in enumerate(wires):
+            atom = self._facts.new_atom(0, min((1 << bits) - 1, largest >> bits * index))
+            self._exact[wire] = variable(atom)
+        value = self._number(wires, bits)
+        if self._contract.modulus:
+            top_part = combine((1, variable(whole)), (-1, self._number(wires[:-1], bits)))
+            self._facts.rules[atom] = Rule(top_part, bits * (len(wires) - 1), is_word=True)
+        return value
+
+    def _number(self, words: Sequence[int | Wire], bits: int) -> Polynomial:
+        return positional((constant(word) if isinstance(word, int) else self._exact[word] for word in words), bits)
+
+    def _translate(self) -> None:
+        needed_exactly = set(self._results)
+        meets_data: set[Wire] = set()
+        for node in self._nodes:
+            operands = [w for _, wires in node.terms for w in wires if len(wires) > 1 or not self._wraps_away(node, w)]
+            needed_exactly.update(operands)
+            # A carry that is parked as a mask, only to be turned back into a carry, is no case.
+            if not (len(operands) == 1 and node.low not in self._read and node.low.bits == operands[0].bits):
+                meets_data.update(operands)
+        for node in self._nodes:
+            if node.operation == "split":
+                self._translate_split(node, node.low in needed_exactly)
+            elif node.operation == "exact":
+                self._exact[node.low] = self._words.named(self._sum(node.terms))
+            else:
+                x, y = (self._sum([term]) for term in node.terms)
+                self._exact[node.low] = self._words.logic(node.operation, x, y, node.low.bits)
+            if node.low in meets_data:
+                self._words.split_on_mask(self._exact[node.low], node.low.bits)
+
+    def _wraps_away(self, node: Node, wire: Wire) -> bool:
+        """Whether adding 2^bits to this operand would change nothing that is read."""
+        return node.operation == "split" and node.high not in self._read and wire.bits >= node.low.bits
+
+    def _translate_split(self, node: Node, low_needed_exactly: bool) -> None:
+        total = self._sum(node.terms)
+        carry_is_read = node.high in self._read
+        if not carry_is_read and not low_needed_exactly:
+            self._residue[node.low] = self._words.named(total)
+            return
+        low, carry = self._words.cut(total, node.low.bits, node.low in self._read, carry_is_read)
+        self._exact[node.low] = low
+        if carry_is_read and node.high:
+            self._exact[node.high] = carry if node.high_sign == 1 else combine((-1, carry))
+        elif self._words.wrapped:
+            self._blame.setdefault(self._words.wrapped[-1], node.address)
+
+    def _sum(self, terms: Sequence[Term]) -> Polynomial:
+        parts = []
+        for coefficient, wires in terms:
+            if not wires:
+                factor = constant(1)
+            elif len(wires) == 1:
+                factor = self._exact[wires[0]] if wires[0] in self._exact else self._residue[wires[0]]
+            else:
+                factor = multiply(*(self._exact[wire] for wire in wires))
+            parts.append((coefficient, factor))
+        return self._words.simplified(combine(*parts))
+
+
+def _not_divisible(form: Form, modulus: int) -> Polynomial:
+    """The terms that keep the form, an integer, from being a multiple of the modulus; of 0, from being zero."""
+    if not modulus:
+        return form.polynomial
+    # An odd modulus does not mind the denominator.
+    divisor = modulus if modulus % 2 else modulus << form.shift
+    return {monomial: coefficient for monomial, coefficient in form.polynomial.items() if coefficient % divisor}

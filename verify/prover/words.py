@@ -1,0 +1,231 @@
+"""Turns machine operations on polynomials into atoms and rules.
+
+A sum S is cut as S = low + 2^k * carry. The rule eliminates the carry and keeps the word, so that carries telescope and
+the ranges of words bound what is left. Once a carry's value is known, the rule is turned round to eliminate the word.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from limbsmith.verify.graph import LOGIC, Logic
+from limbsmith.verify.prover.facts import MAX_CASES, Facts, Form, Range, Rule
+from limbsmith.verify.prover.polynomial import (
+    Polynomial,
+    assignments,
+    atoms_of,
+    cases_of,
+    combine,
+    constant,
+    evaluate,
+    interpolate,
+    multiply,
+    only_cases,
+    substitute,
+    variable,
+)
+
+# A dropped carry with more values than this is a deliberate wrap, such as the low half of a product.
+_FEW_VALUES = 16
+_ZERO_SEARCH_STEPS = 8
+
+
+class Cut(NamedTuple):
+    total: Polynomial
+    bits: int
+    low: int
+
+
+class Words:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        # Words whose dropped carry is not understood, in order.
+        self.wrapped: list[int] = []
+        self._cut_of_carry: dict[int, Cut] = {}
+        self._cut_of_low: dict[int, Cut] = {}
+        self._settled: dict[int, Polynomial] = {}
+
+    def simplified(self, polynomial: Polynomial) -> Polynomial:
+        """With each atom replaced that has turned out to depend on the cases alone."""
+        for monomial in list(polynomial):
+            for atom in monomial:
+                if atom in self._settled:
+                    polynomial = substitute(polynomial, atom, self._settled[atom])
+        return polynomial
+
+    def named(self, polynomial: Polynomial, extent: Range | None = None, is_word: bool = True) -> Polynomial:
+        """One atom for the value, which keeps forms small and remembers its range."""
+        if only_cases(polynomial) or (extent is None and self._lone_atom(polynomial) is not None):
+            return polynomial
+        atom = self.facts.new_atom(*(extent or self.facts.range_of(polynomial)))
+        self.facts.rules[atom] = Rule(polynomial, 0, is_word)
+        return variable(atom)
+
+    @staticmethod
+    def _lone_atom(polynomial: Polynomial) -> int | None:
+        """The atom x, if the polynomial is c * x + d."""
+        if len(polynomial) - (() in polynomial) != 1:
+            return None
+        monomial = max(polynomial)
+        return monomial[0] if len(monomial) == 1 else None
+
+    def _tabulated(self, function: Callable[..., int], *operands: Polynomial) -> Polynomial | None:
+        """Any function of operands that depend only on a few cases, or on one atom with two values."""
+        atoms = set().union(*map(atoms_of, operands))
+        if len(atoms) <= MAX_CASES and all(atom < 0 for atom in atoms):
+            rows = assignments(atoms)
+            return interpolate((row, function(*(evaluate(each, row) for each in operands))) for row in rows)
+        if len(atoms) == 1:
+            (atom,) = atoms
+            low, high = self.facts.ranges[atom]
+            if high - low <= 1:
+                first, second = (function(*(evaluate(each, {atom: x}) for each in operands)) for x in (low, high))
+                return combine((second - first, variable(atom)), (first - (second - first) * low, constant(1)))
+        return None
+
+    # Sums
+
+    def cut(self, total: Polynomial, bits: int, low_is_read: bool, carry_is_read: bool) -> tuple[Polynomial, Polynomial]:
+        """total mod 2^bits, and floor(total / 2^bits)."""
+        least, most = self.facts.range_of(total)
+        if least >> bits != most >> bits and not carry_is_read and 1 < most - least < _FEW_VALUES:
+            # A few carries less a few borrows: often a mask.
+            least, most = self.facts.bound(total, lambda low, high: high - low <= 1).hull()
+            total = self.named(total, (least, most))
+        if least >> bits == most >> bits:
+            carry = constant(least >> bits)
+            return self.named(combine((1, total), (-1 << bits, carry))), carry
+        if len(total) <= 1 << MAX_CASES and (small := self._tabulated(lambda x: x >> bits, total)) is not None:
+            return combine((1, total), (-1 << bits, small)), small
+
+        low = self.facts.new_atom(0, self._largest_low(total, bits))
+        carry_atom = self.facts.new_atom(least >> bits, most >> bits)
+        self._cut_of_low[low] = self._cut_of_carry[carry_atom] = Cut(total, bits, low)
+        self.facts.rules[carry_atom] = Rule({**total, (low,): -1}, bits, is_word=False)
+        if not carry_is_read and (most >> bits) - (least >> bits) < _FEW_VALUES:
+            self._resolve(carry_atom)
+        elif not low_is_read and self._is_multiple(total, bits):
+            self._settle(low, {})
+        return variable(low), variable(carry_atom)
+
+    def _largest_low(self, total: Polynomial, bits: int) -> int:
+        if bits <= 8 and len(total) == 1 and len(square := max(total)) == 2 and square[0] == square[1]:
+            return _largest_square(total[square], bits)
+        return (1 << bits) - 1
+
+    def _resolve(self, carry: int) -> None:
+        """Nothing reads this carry, so try to show that it is a constant, or follows from the cases."""
+        low = self._cut_of_carry[carry].low
+        bounds = self.facts.bound(variable(carry), lambda least, most: least == most)
+        if any(least != most for _, (least, most) in bounds.rows):
+            self.wrapped.append(low)
+            return
+        least, most = bounds.hull()
+        value = constant(least) if least == most else interpolate((row, known) for row, (known, _) in bounds.rows)
+        self._pin(carry, value)
+        self._remember(low, bounds.form, value)
+
+    def _remember(self, word: int, form: Form, value: Polynomial) -> None:
+        """Keep form = value as the word's rule. It sums up a whole sub-computation, which later proofs then skip.
+
+        An equation that still holds cases is a masked correction, whose steps the range proof needs to see.
+        """
+        equation = combine((1, form.polynomial), (-1 << form.shift, value))
+        weight = -equation.pop((word,), 0)
+        if weight > 0 and weight.bit_count() == 1 and max(equation, default=()) < (word,) and not cases_of(equation):
+            common = math.gcd(weight, *equation.values())
+            body = {monomial: coefficient // common for monomial, coefficient in equation.items()}
+            self.facts.rules[word] = Rule(body, (weight // common).bit_length() - 1, is_word=True)
+
+    def _settle(self, atom: int, value: Polynomial) -> None:
+        self.facts.rules[atom] = Rule(value, 0, is_word=False)
+        if only_cases(value):
+            self._settled[atom] = value
+
+    def _pin(self, atom: int, value: Polynomial) -> None:
+        """Record that atom = value, and turn the atom's old rule round so that what it said is not lost."""
+        old = self.facts.rules.get(atom)
+        self._settle(atom, value)
+        if cut := self._cut_of_carry.pop(atom, None):
+            equation = combine((1, cut.total), (-1, variable(cut.low)), (-1 << cut.bits, value))
+        elif old:
+            equation = combine((1, old.body), (-1 << old.shift, value))
+        else:
+            return
+        self._solve(self.simplified(equation))
+
+    def _solve(self, equation: Polynomial) -> None:
+        """Make equation = 0 the rule of its newest atom, where that atom stands alone in it."""
+        if only_cases(equation):
+            return
+        newest = max(equation)[0]
+        sign = equation.get((newest,))
+        if sign not in (1, -1) or sum(newest in monomial for monomial in equation) > 1:
+            return
+        value = combine((-sign, equation), (1, variable(newest)))
+        if newest in self.facts.rules:
+            self._pin(newest, value)
+        else:
+            self.facts.rules[newest] = Rule(value, 0, is_word=True)
+
+    def _is_multiple(self, total: Polynomial, bits: int) -> bool:
+        """Whether 2^bits divides the total, as it does the word that a Montgomery step clears."""
+        for _ in range(_ZERO_SEARCH_STEPS):
+            total = {monomial: rest for monomial, coefficient in total.items() if (rest := coefficient % (1 << bits))}
+            congruent = {atom: same for atom in atoms_of(total) if (same := self._congruent(atom, bits)) is not None}
+            if not congruent or len(total) > _FEW_VALUES:
+                break
+            newest = max(congruent)
+            total = substitute(total, newest, congruent[newest])
+        return all(coefficient % (1 << bits) == 0 for coefficient in total.values())
+
+    def _congruent(self, atom: int, bits: int) -> Polynomial | None:
+        """Something older that equals the atom modulo 2^bits."""
+        if (cut := self._cut_of_low.get(atom)) and cut.bits >= bits:
+            return cut.total
+        rule = self.facts.rules.get(atom)
+        return rule.body if rule and rule.shift == 0 else None
+
+    # Logic
+
+    def logic(self, operation: Logic, x: Polynomial, y: Polynomial, bits: int) -> Polynomial:
+        ones = (1 << bits) - 1
+        if (small := self._tabulated(LOGIC[operation], x, y)) is not None:
+            return small
+        for word, other in ((x, y), (y, x)):
+            if (flag := self._flag(other, ones)) is not None:
+                if_clear = {} if operation == "and" else word
+                if_set = {"and": word, "or": constant(ones), "xor": combine((ones, constant(1)), (-1, word))}[operation]
+                chosen = combine((1, if_clear), (1, multiply(flag, combine((1, if_set), (-1, if_clear)))))
+                # Case by case its range is that of `word`, so rewriting it forgets nothing.
+                return self.named(chosen, (0, self.facts.range_of(word)[1] if operation == "and" else ones), False)
+            if operation == "and" and other.keys() == {()} and (other[()] + 1).bit_count() == 1:
+                return self.cut(word, other[()].bit_length(), low_is_read=True, carry_is_read=True)[0]
+        # Any word at all: true, but it tells nothing.
+        return variable(self.facts.new_atom(0, ones))
+
+    def split_on_mask(self, word: Polynomial, bits: int) -> None:
+        """If the word is a mask made from one bit, make that bit a case."""
+        ones = (1 << bits) - 1
+        atom = self._lone_atom(word)
+        if atom is None or atom < 0 or bits == 1:
+            return
+        low, high = self.facts.ranges[atom]
+        if high - low == 1 and {evaluate(word, {atom: low}), evaluate(word, {atom: high})} == {0, ones}:
+            self._pin(atom, combine((1, variable(self.facts.new_case())), (low, constant(1))))
+
+    @staticmethod
+    def _flag(word: Polynomial, ones: int) -> Polynomial | None:
+        """The bit s for which word = s * ones, if the cases decide it."""
+        if not only_cases(word) or len(cases := cases_of(word)) > MAX_CASES:
+            return None
+        table = [(row, evaluate(word, row)) for row in assignments(cases)]
+        if any(value not in (0, ones) for _, value in table):
+            return None
+        return interpolate((row, value & 1) for row, value in table)
+
+
+@functools.cache
+def _largest_square(coefficient: int, bits: int) -> int:
+    return max(coefficient * x * x % (1 << bits) for x in range(1 << bits))
