@@ -111,8 +111,8 @@ class _Allocator:
             positions.reverse()
 
     def run(self) -> Allocation:
-        for self._position, step in enumerate(self._source):
-            self._locked = set()
+        for position, step in enumerate(self._source):
+            self._position, self._locked = position, set()
             if step.mnemonic == STORE:
                 self._store(step)
             else:

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from limbsmith.generator.builder import Builder
 from limbsmith.generator.allocation import Moves, RegisterFile, allocate
+from limbsmith.generator.builder import Builder
 from limbsmith.generator.frame import spill_to_frame
-from limbsmith.generator.passes import prepare
 from limbsmith.generator.ir import COMMENT, Address, Buffer, Instruction, Operand, Register, Symbol
 from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.passes import prepare
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
@@ -27,6 +27,7 @@ class Backend(ABC):
     # Assembler lines that come before the code, and a preprocessor test that holds on the right core.
     directives: Sequence[str]
     core_test: str
+    alignment: int
 
     def __init__(self, target: Target) -> None:
         self.target = target

@@ -163,7 +163,9 @@ class Builder(ABC):
                 carry = None
         return result, carry
 
-    def add(self, xs: Sequence[Word], ys: Iterable[Word], carry: Carry | None = None) -> tuple[list[Word], Carry | None]:
+    def add(
+        self, xs: Sequence[Word], ys: Iterable[Word], carry: Carry | None = None
+    ) -> tuple[list[Word], Carry | None]:
         return self.chain(xs, ys, carry, subtract=False)
 
     def subtract(

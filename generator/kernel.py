@@ -1,10 +1,11 @@
 """Generates one kernel: checks the parameters, writes the operation and finishes it for the target."""
 
+import dataclasses
 from dataclasses import dataclass
 
 from limbsmith.generator.algorithms import karatsuba
 from limbsmith.generator.backend import Backend, Function
-from limbsmith.generator.ir import Buffer
+from limbsmith.generator.ir import COMMENT, Buffer
 from limbsmith.generator.isa.avr.backend import AvrBackend
 from limbsmith.generator.isa.thumb.backend import ThumbBackend
 from limbsmith.generator.isa.x86.backend import X86Backend
@@ -28,13 +29,26 @@ class Kernel:
     backend: Backend
     function: Function
 
+    def least_flash(self) -> int:
+        """No instruction is shorter than two bytes, bar a few on x86."""
+        return 2 * sum(step.mnemonic != COMMENT for step in self.function.code)
+
     def lines(self) -> list[str]:
         return [self.backend.format(step) for step in self.function.code]
 
 
-def generate(contract: Contract, target: Target, requested: Parameters) -> Kernel:
+def plan_kernel(wanted: Contract, target: Target, requested: Parameters) -> tuple[Contract, Parameters]:
+    """The contract with its scaling filled in, and every parameter settled."""
+    parameters = _settle(wanted, _BACKENDS[target.isa](target), requested)
+    if parameters.modulus_form == "montgomery" and wanted.modulus % 2 == 0:
+        raise BadInputError("Montgomery form needs an odd modulus, and this one is even.")
+    r_bits = wanted.limbs * wanted.limb_bits if wanted.kind.scaled else 0
+    return dataclasses.replace(wanted, r_bits=r_bits), parameters
+
+
+def generate(contract: Contract, target: Target, parameters: Parameters) -> Kernel:
+    """Takes what `plan_kernel` returns."""
     backend = _BACKENDS[target.isa](target)
-    parameters = _settle(contract, backend, requested)
     buffers = {name: Buffer(name, limbs, position) for position, (name, limbs) in enumerate(contract.arrays.items())}
     if "out" in buffers:
         buffers["out"].is_output = True

@@ -16,4 +16,4 @@ class Parameters:
         return {name: value for name, value in dataclasses.asdict(self).items() if value is not None}
 
     def over(self, defaults: "Parameters") -> "Parameters":
-        return Parameters(**{**dataclasses.asdict(defaults), **self.given()})  # type: ignore[arg-type]
+        return Parameters(**{**dataclasses.asdict(defaults), **self.given()})

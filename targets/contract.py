@@ -1,5 +1,6 @@
 """What a kernel promises. The generator writes to a contract, and the verifier holds the bytes to it."""
 
+import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -89,6 +90,9 @@ class Contract:
         if self.r_bits and self.modulus % 2 == 0:
             raise BadInputError("Montgomery form needs an odd modulus, and this one is even.")
 
+    def renamed(self, symbol: str) -> "Contract":
+        return dataclasses.replace(self, symbol=symbol)
+
     @property
     def kind(self) -> Operation:
         return OPERATIONS[self.operation]
@@ -114,7 +118,7 @@ class Contract:
     @property
     def input_bound(self) -> int:
         """Every input array holds a number below this."""
-        return int((self.modulus or 1 << 8 * self.operand_bytes) ** self.kind.input_width)
+        return int((self.modulus or 1 << self.limbs * self.limb_bits) ** self.kind.input_width)
 
     @property
     def in_place_inputs(self) -> tuple[str, ...]:

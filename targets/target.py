@@ -61,6 +61,10 @@ class Target:
         return ISAS[self.isa].limb_bits
 
     @property
+    def limb_sizes(self) -> tuple[int, ...]:
+        return (self.limb_bits,)
+
+    @property
     def int_bits(self) -> int:
         return ISAS[self.isa].int_bits
 
@@ -126,3 +130,8 @@ def load_target(name: str | Path | Target) -> Target:
     if isinstance(name, Path) or name.lower().endswith(".toml"):
         return _read(Path(name))
     return _shipped_target(name)
+
+
+def target_argument(target: Target) -> str:
+    """What to pass as --target to get this one again."""
+    return target.name if target in list_targets() else f"{target.name}.toml"

@@ -61,7 +61,9 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     address: int = 0
 
-    def split(self, terms: Iterable[tuple[int, Datum] | tuple[int, Datum, Datum]], bits: int, sign: int = 1) -> tuple[Datum, Datum]:
+    def split(
+        self, terms: Iterable[tuple[int, Datum] | tuple[int, Datum, Datum]], bits: int, sign: int = 1
+    ) -> tuple[Datum, Datum]:
         """The low `bits` of a sum, and `sign` times the rest, which the caller knows is not negative."""
         collected = _collect(terms)
         if isinstance(collected, Unknown):

@@ -54,13 +54,6 @@ class KernelVerdict:
         return set(self.passed) >= PROOF_CHECKS.keys() and not self.failures
 
 
-def check_kernel(contract: Contract, target: Target, image: Image) -> KernelVerdict:
-    verdict, suspects = prove_kernel(contract, target, image)
-    if contract.symbol in image.symbols:
-        emulate_kernel(verdict, target, image, suspects)
-    return verdict
-
-
 def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[KernelVerdict, list[dict[str, int]]]:
     """The verdict of the proof alone, and any input that the proof found suspect."""
     verdict = KernelVerdict(contract)
@@ -167,7 +160,8 @@ def _run_case(
         name: bytearray(inputs[name].to_bytes(size, "little") if name in inputs else b"\x5a" * size)
         for name, size in sizes.items()
     }
-    arrays |= {name: arrays[shared[-1]] for name in shared}
+    for name in shared:
+        arrays[name] = arrays[shared[-1]]
     selector = [inputs[contract.kind.selector]] if contract.kind.selector else []
     run = emulator.call(contract.symbol, *arrays.values(), *selector)
 

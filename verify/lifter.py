@@ -1,4 +1,4 @@
-"""Runs machine code on symbols. Control flow and addresses must not depend on the data, so one run covers all inputs."""
+"""Runs machine code on symbols. No branch or address may depend on the data, so one run covers all inputs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -58,7 +58,7 @@ class Toolchain:
     def link(self, sources: Sequence[Path], output: Path, entry: str, c_flags: Sequence[str] = ()) -> Image:
         """Build the sources into one bare image, with line numbers for messages."""
         flags = (*self.chip_flags, self.optimization, *_C_FLAGS, *c_flags, "-g", "-Wa,--gdwarf-2", "-nostdlib")
-        linking = (*self.link_flags, f"-Wl,-e,{entry}", "-lgcc", "-o", output)
+        linking = (*self.link_flags, f"-Wl,-e,{entry}", "-lgcc", "-o", str(output))
         run_tool(self.tool("gcc"), *flags, *(source.resolve() for source in sources), *linking)
         return read_image(output)
 
@@ -72,11 +72,15 @@ def toolchain_for(target: Target) -> Toolchain:
         return Toolchain("avr-", "gcc-avr avr-libc", (f"-mmcu={target.cpu}",), "-Os")
     if target.isa == "thumb":
         floats = ("-mfloat-abi=hard", f"-mfpu={target.fpu}") if target.fpu else ("-mfloat-abi=soft",)
-        layout = ("-Wl,-Ttext=0x100", "-Wl,-Tdata=0x20000000", "-Wl,-z,max-page-size=256")
-        return Toolchain("arm-none-eabi-", "gcc-arm-none-eabi", (f"-mcpu={target.cpu}", "-mthumb", *floats), "-O2", layout)
+        layout: tuple[str, ...] = ("-Wl,-Ttext=0x100", "-Wl,-Tdata=0x20000000", "-Wl,-z,max-page-size=256")
+        return Toolchain(
+            "arm-none-eabi-", "gcc-arm-none-eabi", (f"-mcpu={target.cpu}", "-mthumb", *floats), "-O2", layout
+        )
     native = platform.machine() == "x86_64"
     layout = ("-fno-stack-protector", "-static", "-no-pie", "-Wl,-Ttext-segment=0x10000000,--build-id=none")
-    return Toolchain("" if native else "x86_64-linux-gnu-", "gcc" if native else "gcc-x86-64-linux-gnu", (), "-O2", layout)
+    return Toolchain(
+        "" if native else "x86_64-linux-gnu-", "gcc" if native else "gcc-x86-64-linux-gnu", (), "-O2", layout
+    )
 
 
 def build_driver(compiler: str, source: Path, flags: Sequence[str], packages: str) -> Path:

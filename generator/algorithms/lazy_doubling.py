@@ -1,4 +1,4 @@
-"""Squaring by lazy doubling (Kim, Park and Lee): sum each a[i] * a[j] for i < j once, and double finished words only."""
+"""Squaring by lazy doubling (Kim, Park and Lee): sum each a[i] * a[j] for i < j once, then double finished words."""
 
 from collections.abc import Iterator, Sequence
 

@@ -26,6 +26,8 @@ def multiply(m: Builder, a: Sequence[Word], b: Sequence[Word], width: int, adden
         accumulator = total[strip.start : strip.start + preloaded] + [0] * (len(held) - preloaded)
         for index, x in enumerate(a):
             column = strip.start + index
-            total[column], *accumulator = m.multiply_row(accumulator, x, held, 0 if index < preloaded else total[column])
+            total[column], *accumulator = m.multiply_row(
+                accumulator, x, held, 0 if index < preloaded else total[column]
+            )
         total[strip.start + len(a) : strip.stop + len(a)] = accumulator
     return total

@@ -62,6 +62,9 @@ class AlgebraicProof:
         """The input's value. Its top limb is rewritten in terms of one atom that carries the whole bound."""
         bits, largest = self._contract.limb_bits, self._contract.input_bound - 1
         whole = self._facts.new_atom(0, largest)
+        used = -(-largest.bit_length() // bits)
+        self._exact |= {wire: {} for wire in wires[used:]}
+        wires = wires[:used]
         for index, wire in enumerate(wires):
             atom = self._facts.new_atom(0, min((1 << bits) - 1, largest >> bits * index))
             self._exact[wire] = variable(atom)

@@ -68,7 +68,7 @@ def _compares_by_induction(lifted: Lifted, nodes: Sequence[Node]) -> bool:
     """
     limbs = list(zip(lifted.inputs["a"], lifted.inputs["b"], strict=True))
     level = {wire: index for index, pair in enumerate(limbs) for wire in pair}
-    last_use = {}
+    last_use: dict[Wire, int] = {}
     stages: dict[int, list[Node]] = defaultdict(list)
     for node in nodes:
         operands = [wire for _, wires in node.terms for wire in wires]
@@ -130,7 +130,11 @@ class _Circuit:
     def resized(self, word: int | Wire, bits: int) -> Expression:
         if isinstance(word, int):
             return z3.BitVecVal(word, bits)
-        return z3.ZeroExt(bits - word.bits, self.get(word)) if word.bits < bits else z3.Extract(bits - 1, 0, self.get(word))
+        return (
+            z3.ZeroExt(bits - word.bits, self.get(word))
+            if word.bits < bits
+            else z3.Extract(bits - 1, 0, self.get(word))
+        )
 
     def number(self, words: Sequence[int | Wire], bits: int) -> Expression:
         vectors = [self.resized(word, bits) for word in reversed(words)]
@@ -139,7 +143,7 @@ class _Circuit:
     def _sum(self, terms: Sequence[Term], bits: int) -> Expression:
         total = z3.BitVecVal(0, bits)
         for coefficient, wires in terms:
-            factors = [*wires] if wires and abs(coefficient) == 1 else [*wires, abs(coefficient)]
+            factors: list[int | Wire] = [*wires] if wires and abs(coefficient) == 1 else [*wires, abs(coefficient)]
             product = functools.reduce(operator.mul, (self.resized(factor, bits) for factor in factors))
             total = total + product if coefficient > 0 else total - product
         return total

@@ -86,7 +86,9 @@ class Words:
 
     # Sums
 
-    def cut(self, total: Polynomial, bits: int, low_is_read: bool, carry_is_read: bool) -> tuple[Polynomial, Polynomial]:
+    def cut(
+        self, total: Polynomial, bits: int, low_is_read: bool, carry_is_read: bool
+    ) -> tuple[Polynomial, Polynomial]:
         """total mod 2^bits, and floor(total / 2^bits)."""
         least, most = self.facts.range_of(total)
         if least >> bits != most >> bits and not carry_is_read and 1 < most - least < _FEW_VALUES:
@@ -213,7 +215,9 @@ class Words:
             return
         low, high = self.facts.ranges[atom]
         if high - low == 1 and {evaluate(word, {atom: low}), evaluate(word, {atom: high})} == {0, ones}:
-            self._pin(atom, combine((1, variable(self.facts.new_case())), (low, constant(1))))
+            # The top word of a short operand's product can look like a mask, and yet always be zero.
+            least, most = self.facts.bound(variable(atom), lambda least, most: least == most).hull()
+            self._pin(atom, combine((1, variable(self.facts.new_case()) if least < most else {}), (least, constant(1))))
 
     @staticmethod
     def _flag(word: Polynomial, ones: int) -> Polynomial | None:

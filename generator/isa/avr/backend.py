@@ -51,6 +51,7 @@ class _Moves(Moves):
 class AvrBackend(Backend):
     argument_registers = ("r25:r24", "r23:r22", "r21:r20", "r19:r18")
     directives = ()
+    alignment = 2
     core_test = "defined(__AVR_HAVE_MUL__) && !defined(__AVR_XMEGA__)"
 
     def new_builder(self, contract: Contract) -> Builder:

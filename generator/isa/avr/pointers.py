@@ -21,7 +21,7 @@ class Aim(NamedTuple):
     """Where a pointer stands."""
 
     buffer: Buffer
-    index: int
+    at: int
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,11 @@ def _origin(buffer: Buffer) -> Aim:
 
 
 def _reaches(pointer: Register, aim: Aim, cell: Cell) -> bool:
-    return cell.index - aim.index in ((-1, 0) if pointer is X else range(REACH + 1))
+    return cell.index - aim.at in ((-1, 0) if pointer is X else range(REACH + 1))
 
 
 def _after(pointer: Register, aim: Aim, cell: Cell) -> Aim:
-    return Aim(cell.buffer, cell.index + (cell.index == aim.index)) if pointer is X else aim
+    return Aim(cell.buffer, cell.index + (cell.index == aim.at)) if pointer is X else aim
 
 
 def _best_window(accesses: Sequence[tuple[int, Cell]], order: int) -> int:
@@ -140,8 +140,8 @@ def _reach_and_access(
         else:
             halves = enumerate((pointer, high(pointer)), saved_at[moved.buffer])
             code += [instruction("ld", half, frame_address(index)) for index, half in halves]
-    slide = add_to_pointer(pointer, moved.index - aim.index)
+    slide = add_to_pointer(pointer, moved.at - aim.at)
     # The zero register holds the carry meanwhile.
     code += [instruction("rol", ZERO), *slide, instruction("lsr", ZERO)] if slide and carry_live else slide
-    offset = cell.index - moved.index
+    offset = cell.index - moved.at
     return [*code, step.with_cell(Address(X, step=offset or 1) if pointer is X else Address(pointer, offset))]

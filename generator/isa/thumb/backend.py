@@ -49,6 +49,7 @@ class _Moves(Moves):
 class ThumbBackend(Backend):
     argument_registers = tuple(register.name for register in ARGUMENTS)
     directives = (".syntax unified", ".thumb")
+    alignment = 4
     core_test = "defined(__thumb2__) && defined(__ARM_FEATURE_DSP)"
 
     def new_builder(self, contract: Contract) -> Builder:

@@ -33,6 +33,7 @@ class _Moves(Moves):
 class X86Backend(Backend):
     argument_registers = tuple(register.name for register in ARGUMENTS)
     directives = ('.section .note.GNU-stack,"",%progbits',)
+    alignment = 16
     core_test = "defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)"
 
     def new_builder(self, contract: Contract) -> Builder:

@@ -74,7 +74,9 @@ class X86Builder(Builder):
     def _add_in_flag(self, x: Word, y: Word, carry: Carry) -> tuple[Value, Carry]:
         result, carry_out = self.sum_value(x, y, carry, False), Carry(flag=carry.flag)
         mnemonic = "adcx" if carry.flag == "C" else "adox"
-        self.emit(mnemonic, self.update(x, result), self._operand(y), carry_in=carry, carry_out=carry_out, commutes=True)
+        self.emit(
+            mnemonic, self.update(x, result), self._operand(y), carry_in=carry, carry_out=carry_out, commutes=True
+        )
         return result, carry_out
 
     def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:

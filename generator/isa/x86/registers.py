@@ -2,7 +2,8 @@
 
 from limbsmith.generator.ir import Register
 
-RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP = (Register("r" + name) for name in "ax bx cx dx si di bp sp".split())
+RAX, RBX, RCX, RDX = (Register(f"r{letter}x") for letter in "abcd")
+RSI, RDI, RBP, RSP = map(Register, ("rsi", "rdi", "rbp", "rsp"))
 R = {number: Register(f"r{number}") for number in range(8, 16)}
 ARGUMENTS = (RDI, RSI, RDX, RCX)
 CALLEE_SAVED = (RBX, RBP, R[12], R[13], R[14], R[15])

@@ -29,4 +29,6 @@ class AvrEmulator(DrivenEmulator):
                 self.load_code(segment.address, segment.content)
             else:
                 self.write(segment.address - _RAM, segment.content)
-                self.arena = range(max(self.arena.start, segment.address - _RAM + len(segment.content)), self.arena.stop)
+                self.arena = range(
+                    max(self.arena.start, segment.address - _RAM + len(segment.content)), self.arena.stop
+                )

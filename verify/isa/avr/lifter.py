@@ -31,7 +31,9 @@ def avr_decoder(image: Image) -> Decoder:
         raw = image.path.with_suffix(".bin")
         raw.write_bytes(code)
         options = ("-D", "-z", "-b", "binary", "-m", "avr:6")
-        for offset, encoding, mnemonic, operands in _LINE.findall(run_tool(find_tool("avr-objdump", "binutils-avr"), *options, raw)):
+        for offset, encoding, mnemonic, operands in _LINE.findall(
+            run_tool(find_tool("avr-objdump", "binutils-avr"), *options, raw)
+        ):
             size = len(encoding.split())
             # The second word of the last instruction may lie beyond this chunk.
             if int(offset, 16) + 4 <= _CHUNK:
@@ -179,7 +181,11 @@ class AvrLifter(Lifter):
         if isinstance(x, Pointer) and x.region != CODE and isinstance(y, int):
             if x.part == 0 and not chained:
                 result, self.carry = Pointer(x.region, x.offset - y), _AddressBorrow("an address", x, y)
-            elif x.part == 1 and isinstance(borrow, _AddressBorrow) and isinstance(self._joined(borrow.pointer, x), Pointer):
+            elif (
+                x.part == 1
+                and isinstance(borrow, _AddressBorrow)
+                and isinstance(self._joined(borrow.pointer, x), Pointer)
+            ):
                 offset = x.offset - borrow.amount - (y << 8)
                 result = Pointer(x.region, (offset + 0x8000) % 0x10000 - 0x8000, 1)
         if keep:

@@ -16,7 +16,7 @@ from limbsmith.verify.memory import STACK
 _ONES = 0xFFFFFFFF
 _SP, _LR = 13, 14
 _REGISTERS = {f"r{index}": index for index in range(13)} | {"sb": 9, "sl": 10, "fp": 11, "ip": 12, "sp": _SP, "lr": _LR}
-_SETS_FLAGS = {name + "s" for name in "add adc sub sbc rsb and orr eor bic mov mvn lsl lsr asr mul".split()}
+_SETS_FLAGS = re.compile("(add|adc|sub|sbc|rsb|and|orr|eor|bic|mov|mvn|lsl|lsr|asr|mul)s")
 _ADDRESS = re.compile(r"\[(\w+)(?:, (#?-?\w+))?](!?)")
 
 
@@ -35,10 +35,11 @@ class ThumbLifter(Lifter):
         self.registers[_SP] = Pointer(STACK, 0)
         self._on_entry = list(self.registers)
         self._sets_flags = False
+        self._shifter_carry = self.carry
 
     def perform(self, step: Decoded) -> None:
         name = step.mnemonic.removesuffix(".w")
-        self._sets_flags = name in _SETS_FLAGS
+        self._sets_flags = bool(_SETS_FLAGS.fullmatch(name))
         self.dispatch(name[:-1] if self._sets_flags else name, step.operands)
 
     def check_convention(self) -> None:
@@ -86,7 +87,7 @@ class ThumbLifter(Lifter):
         """A constant, a register or a shifted register. Also notes the carry that a logical operation would leave."""
         datum = self._get(operands[0])
         rotated = operands[0].startswith("#") and datum not in range(256)
-        self._shifter_carry: Datum = Unknown("the carry out of a constant") if rotated else self.carry
+        self._shifter_carry = Unknown("the carry out of a constant") if rotated else self.carry
         if len(operands) == 1:
             return datum
         if len(operands) > 2 or len(shift := operands[1].split()) != 2:

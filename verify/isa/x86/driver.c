@@ -1,7 +1,7 @@
 /* Calls x86 functions inside this process, on a stack that the caller can inspect. */
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "driver.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -18,7 +18,7 @@ typedef uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintpt
 
 static uint8_t *memory;
 static function callee;
-static const uint64_t *callee_arguments;
+static uint64_t callee_arguments[ARGUMENT_COUNT];
 static uint64_t callee_result;
 
 static uint8_t *locate(enum command command, uint64_t address, uint64_t size) {
@@ -47,7 +47,7 @@ static int run_in_arena(void) {
 static struct outcome call(uint64_t entry, const uint64_t arguments[ARGUMENT_COUNT], uint64_t limit) {
     (void)limit;
     callee = (function)(uintptr_t)entry; /* NOLINT(performance-no-int-to-ptr) */
-    callee_arguments = arguments;
+    memcpy(callee_arguments, arguments, sizeof callee_arguments);
     alarm(SECONDS_ALLOWED);
     const int status = run_in_arena();
     alarm(0);

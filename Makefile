@@ -1,0 +1,63 @@
+BOARDS := atmega128 nrf52840 x86-64
+
+PYTHON ?= python3
+BIN := .venv/bin
+VECTORS ?= $(wildcard ../shared/vectors/ecdh/KAS_ECC_CDH_PrimitiveTest.txt)
+
+PACKAGES := python3 python3-venv gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev gcc-arm-none-eabi qemu-user
+TEST_PACKAGES := git g++
+LINT_PACKAGES := clang-format clang-tidy
+
+C_SOURCES := $(wildcard runtime/*.[ch] verify/*.h verify/isa/*/*.c)
+DRIVERS := $(wildcard verify/isa/*/*.c)
+WARNINGS := -Wall -Wextra -Werror
+
+.PHONY: all setup packages test lint bench clean help $(BOARDS)
+.NOTPARALLEL:
+
+all: $(BOARDS) ## Generate, prove and run every reference board
+
+$(BOARDS): setup
+	@$(BIN)/limbsmith build --target $@ $(if $(VECTORS),--vectors '$(VECTORS)') --keep-image build/$@/library.elf -o generated/$@
+	@echo
+
+setup: packages .venv/installed ## Install the Debian packages and the virtual environment
+
+packages:
+	@scripts/install-packages $(PACKAGES)
+
+.venv/installed: requirements.txt pyproject.toml | packages
+	@echo "Installing Limbsmith and the Python packages of requirements.txt into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install -q -r requirements.txt
+	@$(BIN)/python -m pip install -q --no-deps --no-build-isolation -e .
+	@touch $@
+
+test: setup ## Run the tests
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(BIN)/python -m pytest -q -n auto
+
+# The runtime needs its generated headers, so it is compiled as exported. A test keeps those copies current.
+lint: setup ## Run the linters and the type checker
+	@scripts/install-packages $(LINT_PACKAGES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	clang-format --dry-run --Werror $(C_SOURCES)
+	clang-tidy --quiet generated/x86-64/src/*.c -- -std=c99 $(WARNINGS)
+	clang-tidy --quiet $(DRIVERS) -- -Iverify $(WARNINGS)
+	gcc -fsyntax-only -Iverify $(WARNINGS) $(DRIVERS)
+	gcc -fsyntax-only -std=c99 -pedantic $(WARNINGS) generated/x86-64/src/*.c
+	avr-gcc -fsyntax-only -mmcu=atmega128 -std=c99 -pedantic $(WARNINGS) generated/atmega128/src/*.c
+	arm-none-eabi-gcc -fsyntax-only -ffreestanding -std=c99 -pedantic $(WARNINGS) generated/nrf52840/src/*.c
+
+bench: setup ## Write generated/benchmarks.json
+	@$(BIN)/limbsmith bench -o generated/benchmarks.json
+
+clean: ## Remove build/ and the virtual environment
+	rm -rf build dist .venv
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 14
+	@echo "make BOARD    One of: $(BOARDS)"

@@ -1,0 +1,29 @@
+"""The Python API. Each command is a thin call into one of these; other modules are private."""
+
+from limbsmith.generator.parameters import Parameters
+from limbsmith.pipeline.bench import run_benchmarks
+from limbsmith.pipeline.check import verify_folder
+from limbsmith.pipeline.configuration import Configuration, read_configuration
+from limbsmith.pipeline.kernel import make_kernel
+from limbsmith.pipeline.library import build_library
+from limbsmith.pipeline.report import Report
+from limbsmith.targets.errors import BadInputError, CheckFailedError, LimbsmithError, MissingToolError
+from limbsmith.targets.target import Target, list_targets, load_target
+
+__all__ = [
+    "BadInputError",
+    "CheckFailedError",
+    "Configuration",
+    "LimbsmithError",
+    "MissingToolError",
+    "Parameters",
+    "Report",
+    "Target",
+    "build_library",
+    "list_targets",
+    "load_target",
+    "make_kernel",
+    "read_configuration",
+    "run_benchmarks",
+    "verify_folder",
+]

@@ -1,0 +1,160 @@
+"""The `limbsmith` command."""
+
+import argparse
+import dataclasses
+import importlib.metadata
+import json
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from limbsmith import api
+from limbsmith.generator.kernel import METHODS, MODULUS_FORMS
+from limbsmith.pipeline.export import check_writable, writing_to
+from limbsmith.targets.contract import OPERATIONS
+from limbsmith.targets.errors import unknown
+from limbsmith.terminal import print_report, print_table
+
+_DEFAULT_CONFIGURATION = Path("limbsmith.toml")
+_TARGET_HELP = "a name from `limbsmith targets`, or the path of a target's TOML file"
+_VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise api.BadInputError(f"{message[:1].upper()}{message[1:200]}; see '{self.prog} --help'.")
+
+
+def _progress(message: str) -> None:
+    print(message, flush=True)
+
+
+def _targets(arguments: argparse.Namespace) -> None:
+    targets = api.list_targets()
+    if arguments.json:
+        print(json.dumps([target.to_table() for target in targets], indent=2))
+    else:
+        rows = ((each.name, each.limb_bits, each.flash, each.ram, each.description) for each in targets)
+        print_table(("target", "limb bits", "flash", "RAM", "description"), rows)
+
+
+def _kernel(arguments: argparse.Namespace) -> None:
+    names = [field.name for field in dataclasses.fields(api.Parameters)]
+    report = api.make_kernel(
+        arguments.operation,
+        arguments.target,
+        arguments.output,
+        bits=arguments.bits,
+        modulus=arguments.modulus,
+        name=arguments.name,
+        parameters=api.Parameters(**{name: getattr(arguments, name) for name in names}),
+        progress=_progress,
+    )
+    print_report(report)
+    print(f"Wrote {arguments.output}; its report is {arguments.output / 'report.html'}")
+
+
+def _build(arguments: argparse.Namespace) -> None:
+    features = ",".join(arguments.features) if arguments.features else None
+    configuration = api.Configuration(
+        arguments.target, features, arguments.flash, arguments.ram, arguments.lookups, arguments.prefix
+    )
+    if arguments.config or (arguments.target is None and _DEFAULT_CONFIGURATION.exists()):
+        configuration = configuration.over(api.read_configuration(arguments.config or _DEFAULT_CONFIGURATION))
+    report = api.build_library(
+        configuration, arguments.output, vectors=arguments.vectors, keep_image=arguments.keep_image, progress=_progress
+    )
+    print_report(report)
+    print(f"Wrote {arguments.output}; its report is {arguments.output / 'report.html'}")
+
+
+def _verify(arguments: argparse.Namespace) -> None:
+    report = api.verify_folder(arguments.folder, vectors=arguments.vectors, progress=_progress)
+    print_report(report)
+    if not report.ok:
+        raise api.CheckFailedError("\n".join(report.problems()))
+    print("Every check passed.")
+
+
+def _bench(arguments: argparse.Namespace) -> None:
+    if arguments.output:
+        check_writable(arguments.output.parent)
+    results = api.run_benchmarks(arguments.target, arguments.only, _progress)
+    columns = ("target", "operation", "value", "unit", "flash", "ram")
+    print_table(columns, ([row.get(column) for column in columns] for row in results["rows"]))
+    if arguments.output:
+        with writing_to(arguments.output):
+            arguments.output.parent.mkdir(parents=True, exist_ok=True)
+            arguments.output.write_text(json.dumps(results, indent=2) + "\n")
+
+
+def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
+    parser = _Parser(prog="limbsmith", description="Generate assembly for a chip, and prove its bytes correct.")
+    parser.add_argument("--version", action="version", version=importlib.metadata.version("limbsmith"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Callable[[argparse.Namespace], None], summary: str) -> argparse.ArgumentParser:
+        # A flag added later must not change what an abbreviation meant.
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        subparser.set_defaults(run=run)
+        return subparser
+
+    targets = command("targets", _targets, "list the chips, cores and boards")
+    targets.add_argument("--json", action="store_true", help="print JSON")
+
+    kernel = command("kernel", _kernel, "generate, prove and emulate one kernel")
+    kernel.add_argument("operation", metavar="OP", help=", ".join(OPERATIONS))
+    kernel.add_argument("--target", required=True, metavar="T", help=_TARGET_HELP)
+    kernel.add_argument("--bits", type=int, metavar="N", help="operand size; the modulus's own by default")
+    kernel.add_argument("--modulus", metavar="M", help="a name (p256), hex, decimal or an expression (2^255-19)")
+    kernel.add_argument("--name", metavar="SYMBOL", help="the function's name; ls_<OP><bits> by default")
+    kernel.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
+    tuning = kernel.add_argument_group("parameters", "each defaults to the best known value for the target")
+    tuning.add_argument("--method", type=str.lower, help=", ".join(METHODS))
+    tuning.add_argument("--modulus-form", type=str.lower, metavar="FORM", help=", ".join(MODULUS_FORMS))
+    tuning.add_argument("--limb-bits", type=int, metavar="N")
+    tuning.add_argument("--hybrid-width", type=int, metavar="D", help="limbs of an operand held in registers at once")
+    tuning.add_argument("--karatsuba-depth", type=int, metavar="N")
+
+    build = command("build", _build, "generate, prove and test a C library")
+    build.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file with these flags as keys")
+    build.add_argument("--target", metavar="T", help=_TARGET_HELP)
+    build.add_argument("--with", dest="features", action="append", metavar="A,B", help="ecdh-p256 by default")
+    build.add_argument("--flash", metavar="SIZE", help="refuse a library that needs more")
+    build.add_argument("--ram", metavar="SIZE", help="refuse a library that needs more")
+    build.add_argument("--lookups", metavar="auto|scan|direct", help="whether a secret may index a table")
+    build.add_argument("--prefix", metavar="P", help="replaces ls in every name")
+    build.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
+    build.add_argument("--keep-image", type=Path, metavar="FILE", help="save the linked ELF file that was run")
+    build.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
+
+    verify = command("verify", _verify, "check a folder's files again, as they now stand")
+    verify.add_argument("folder", type=Path, metavar="DIR")
+    verify.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
+
+    bench = command("bench", _bench, "measure the benchmark kernels and libraries")
+    bench.add_argument("--target", metavar="T")
+    bench.add_argument("--only", metavar="PATTERN", help="only operations whose name holds this")
+    bench.add_argument("-o", "--output", type=Path, metavar="FILE", help="also write the figures as JSON")
+    return parser, list(commands.choices)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser, commands = _parser()
+    try:
+        if words and not words[0].startswith("-") and words[0] not in commands:
+            raise unknown("command", words[0], commands)
+        arguments = parser.parse_args(words)
+        arguments.run(arguments)
+    except api.LimbsmithError as error:
+        print(f"limbsmith: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("limbsmith: Interrupted.", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    return 0

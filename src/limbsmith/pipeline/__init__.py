@@ -1,0 +1,1 @@
+"""Generate, assemble, verify and export."""

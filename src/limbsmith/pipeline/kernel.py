@@ -1,0 +1,108 @@
+"""`limbsmith kernel`: one operation as SYMBOL.S and SYMBOL.h."""
+
+import shlex
+import tempfile
+from pathlib import Path
+
+from limbsmith.generator.kernel import generate, plan_kernel
+from limbsmith.generator.parameters import Parameters
+from limbsmith.pipeline.check import Progress, check_kernels, link, require_fit, require_same_kernels, silent
+from limbsmith.pipeline.export import Destination, write_files, writing_to
+from limbsmith.pipeline.render import render, render_kernel
+from limbsmith.pipeline.report import KernelEntry, Manifest, Report
+from limbsmith.targets.contract import Contract, find_operation
+from limbsmith.targets.curve import parse_modulus
+from limbsmith.targets.errors import BadInputError
+from limbsmith.targets.numbers import MIN_BITS
+from limbsmith.targets.target import Target, load_target, target_argument
+from limbsmith.verify.toolchain import toolchain_for
+
+_BEST = Parameters()
+
+
+def make_kernel(
+    operation: str,
+    target: str | Path | Target,
+    output: str | Path,
+    *,
+    bits: int | None = None,
+    modulus: int | str | None = None,
+    name: str | None = None,
+    parameters: Parameters = _BEST,
+    progress: Progress = silent,
+) -> Report:
+    """Generate, prove and emulate a kernel, then write it to `output` beside any others made there for this target."""
+    chip = load_target(target)
+    contract, chosen = plan_kernel(_request(operation, chip, bits, modulus, name), chip, parameters)
+    symbol = contract.symbol
+    destination = Destination(Path(output))
+    neighbours = _neighbours(destination, chip, symbol)
+    with writing_to(destination.folder):
+        names = [entry.contract.symbol + suffix for entry in neighbours for suffix in (".S", ".h")]
+        files = {name: (destination.folder / name).read_bytes() for name in names}
+    toolchain_for(chip).tool("gcc")
+
+    progress(f"Generating {symbol} for {chip.name}")
+    kernel = generate(contract, chip, chosen)
+    require_fit(symbol, kernel.least_flash(), chip.flash, "flash or more")
+    command = _command(contract, chip, chosen)
+    entries = [*neighbours, KernelEntry(contract, chosen.given(), command)]
+    manifest = Manifest(chip, sorted(entries, key=lambda entry: entry.contract.symbol))
+    files[f"{symbol}.h"] = render("kernel.h", contract=contract, command=command).encode()
+    with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
+        work = Path(name)
+        write_files(work, files | {f"{symbol}.S": render_kernel(kernel, command, None).encode()})
+        image = link(manifest, work, work / "proved.elf")
+        report = Report(manifest, check_kernels(manifest, image, progress), flash=image.flash)
+        verdict = next(each for each in report.kernels if each.contract is contract)
+        files[f"{symbol}.S"] = render_kernel(kernel, command, verdict).encode()
+        write_files(work, files)
+        require_same_kernels(manifest, image, link(manifest, work, work / "final.elf"))
+    destination.publish(report, files)
+    return report
+
+
+def _request(operation: str, target: Target, bits: int | None, modulus: int | str | None, name: str | None) -> Contract:
+    operation = operation.lower()
+    modular = find_operation(operation).modular
+    number = parse_modulus(modulus) if isinstance(modulus, str) else modulus
+    if number is not None and not modular:
+        raise BadInputError(f"'{operation}' takes --bits, not --modulus.")
+    if bits is None:
+        if not modular:
+            raise BadInputError(f"'{operation}' needs --bits, the size of its operands.")
+        bits = max((number or 0).bit_length(), MIN_BITS)
+    return Contract(f"ls_{operation}{bits}" if name is None else name, operation, bits, target.limb_bits, number or 0)
+
+
+def _neighbours(destination: Destination, target: Target, symbol: str) -> list[KernelEntry]:
+    """The folder's other kernels, which stay in its report and are checked again."""
+    earlier = destination.earlier
+    if earlier is None:
+        return []
+    others = [
+        entry
+        for entry in earlier.kernels
+        if entry.contract.symbol != symbol and (destination.folder / f"{entry.contract.symbol}.S").exists()
+    ]
+    if earlier.library or (others and earlier.target != target):
+        held = "a library" if earlier.library else "kernels"
+        raise BadInputError(f"{destination.folder} holds {held} for {earlier.target.name}; choose another folder.")
+    return others
+
+
+def _command(contract: Contract, target: Target, parameters: Parameters) -> str:
+    words = [
+        "limbsmith",
+        "kernel",
+        contract.operation,
+        "--target",
+        target_argument(target),
+        "--bits",
+        str(contract.bits),
+    ]
+    if contract.modulus:
+        words += "--modulus", hex(contract.modulus)
+    for name, value in parameters.given().items():
+        words += "--" + name.replace("_", "-"), str(value)
+    return shlex.join([*words, "--name", contract.symbol, "-o", "DIR"])

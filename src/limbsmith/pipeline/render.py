@@ -1,0 +1,43 @@
+"""Fills in the templates."""
+
+import functools
+from pathlib import Path
+
+import jinja2
+
+from limbsmith.generator.kernel import Kernel
+from limbsmith.targets.contract import Contract
+from limbsmith.verify.kernel import KernelVerdict
+
+PACKAGE = Path(__file__).parent.parent
+
+
+def _limbs(value: int, contract: Contract) -> str:
+    bits = contract.limb_bits
+    limbs = (value >> bits * index & (1 << bits) - 1 for index in range(contract.limbs))
+    return "{" + ", ".join(f"0x{limb:0{bits // 4}x}" for limb in limbs) + "}"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(PACKAGE / "templates"),
+        autoescape=jinja2.select_autoescape(["html.j2"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["limbs"] = _limbs
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template + ".j2").render(values)
+
+
+def render_kernel(kernel: Kernel, command: str, verdict: KernelVerdict | None) -> str:
+    """With a verdict, the opening comment also gives what was measured."""
+    contract = kernel.contract
+    arguments = [*contract.arrays, *filter(None, [contract.kind.selector])]
+    return render("kernel.S", kernel=kernel, command=command, verdict=verdict, arguments=arguments)

@@ -1,0 +1,20 @@
+"""The C API's status codes. A number never changes once released."""
+
+import enum
+
+
+class Status(enum.IntEnum):
+    LS_OK = 0
+    LS_ERR_NULL = 1
+    LS_ERR_LENGTH = 2
+    LS_ERR_PRIVATE_KEY = 3
+    LS_ERR_POINT = 4
+
+
+MEANINGS = {
+    Status.LS_OK: "success",
+    Status.LS_ERR_NULL: "a pointer is null",
+    Status.LS_ERR_LENGTH: "an input has the wrong length",
+    Status.LS_ERR_PRIVATE_KEY: "the private key is outside 1..n-1",
+    Status.LS_ERR_POINT: "the peer's point is badly encoded or not on the curve",
+}

@@ -1,0 +1,109 @@
+"""`verify` on edited files: each check must catch the fault that it is there for."""
+
+import re
+
+import pytest
+from support import FAMILIES, P256, contents, edit, proved_kernel, run
+
+AVR, ARM, X86 = FAMILIES
+CARRIES = {AVR: ("adc ", "add "), ARM: ("adcs", "adds"), X86: ("adc ", "add ")}
+
+
+@pytest.mark.parametrize("target", FAMILIES)
+def test_a_lost_carry_is_named_with_an_input_that_shows_it(tmp_path, target):
+    proved_kernel(tmp_path, "modmul", target, modulus="p256")
+    edit(tmp_path / "k.S", *CARRIES[target], which=-2)
+    before = contents(tmp_path)
+    outcome = run("verify", tmp_path)
+    assert outcome.status == 1
+    assert "k fails the value check" in outcome.error
+    a, b = (int(value, 16) for value in re.search(r"Failing input: a = (\w+), b = (\w+)", outcome.error).groups())
+    assert f"not {a * b * pow(2, -256, P256) % P256:#x}" in outcome.error
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("target", FAMILIES)
+def test_an_added_nop_passes(tmp_path, target):
+    proved_kernel(tmp_path, "modmul", target, modulus="p256")
+    carry = CARRIES[target][0]
+    edit(tmp_path / "k.S", carry, f"nop /* between two carries */\r\n    {carry}", which=3)
+    outcome = run("verify", tmp_path)
+    assert outcome.status == 0
+    assert "k.S has changed" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("target", "old", "new", "check"),
+    [
+        (AVR, "adc ", "brcc 1f\nnop\n1: adc ", "timing"),
+        (AVR, "adc ", "sbrc r18, 0\nnop\nadc ", "timing"),
+        (ARM, "adcs", "bcc 1f\nnop\n1: adcs", "timing"),
+        (X86, "adc ", "jnc 1f\nnop\n1: adc ", "timing"),
+        (ARM, "adds", "ldr r12, [r1]\nldr r12, [r12]\nadds", "timing"),
+        (X86, "add ", "mov (%rsi), %r11\nmov (%rdi,%r11), %r11\nadd ", "timing"),
+        (ARM, "adds", "ldr r12, [r1, #16]\nadds", "memory"),
+        (X86, "add ", "mov (%rsi), %r11\nmov %r11, (%rsi)\nadd ", "memory"),
+        (X86, "add ", "mov %rax, -8(%rsp)\nadd ", "memory"),
+        (AVR, "ret", "ldd r0, Z+63\nret", "memory"),
+        (AVR, "ret", "inc r1\nret", "abi"),
+        (AVR, "ret", "clr r28\nret", "abi"),
+        (AVR, "ret", "cli\nret", "abi"),
+        (AVR, "ret", "in r0, 0x3d\nout 0x3d, r0\nret", "abi"),
+        (ARM, "adds", "mov r11, #0\nadds", "abi"),
+        (X86, "ret", "xor %r15d, %r15d\nret", "abi"),
+        (X86, "ret", "push %rax\nret", "abi"),
+        (X86, "add ", "adc ", "value"),
+        (ARM, "adds", "udiv r12, r1, r1\nadds", "instructions"),
+        (ARM, "adds", "it cs\nmovcs r12, r1\nadds", "instructions"),
+        (X86, "ret", "", "instructions"),
+    ],
+)
+def test_planted_faults(tmp_path, target, old, new, check):
+    proved_kernel(tmp_path, "add", target, 128)
+    edit(tmp_path / "k.S", old, new)
+    outcome = run("verify", tmp_path)
+    assert outcome.status == 1
+    assert f"k fails the {check} check" in outcome.error
+
+
+def test_code_that_is_right_only_without_overlap(tmp_path):
+    proved_kernel(tmp_path, "add", X86, 128)
+    edit(tmp_path / "k.S", "mov ", "movq $0, 8(%rdi)\nmov ")
+    error = run("verify", tmp_path).error
+    assert "k fails the overlap check" in error
+    assert "are one array" in error
+
+
+def test_a_result_that_is_congruent_but_not_reduced(tmp_path):
+    proved_kernel(tmp_path, "modadd", X86, modulus=101)
+    edit(tmp_path / "k.S", "ret", "addq $101, (%rdi)\nret")
+    assert "k fails the range check" in run("verify", tmp_path).error
+
+
+def test_z3_finds_the_one_input_that_breaks_select(tmp_path):
+    proved_kernel(tmp_path, "select", ARM, 32)
+    edit(
+        tmp_path / "k.S",
+        "subs",
+        "sub r12, r3, #0x5600\nsubs r12, #1\nsbc r12, r12, r12\nbic r3, r12\nmov r12, #0\nsubs",
+    )
+    assert "pick_b = 0x5600" in run("verify", tmp_path).error
+
+
+def test_a_compare_that_skips_a_limb(tmp_path):
+    proved_kernel(tmp_path, "compare", AVR, 64)
+    edit(tmp_path / "k.S", "or  ", "and ", which=3)
+    assert "k fails the value check" in run("verify", tmp_path).error
+
+
+def test_files_that_do_not_assemble_or_are_gone(tmp_path):
+    proved_kernel(tmp_path, "add", ARM, 64)
+    edit(tmp_path / "k.S", "adds", "addz")
+    outcome = run("verify", tmp_path)
+    assert outcome.status == 1
+    assert "k.S" in outcome.error
+    (tmp_path / "k.S").unlink()
+    assert "k.S is missing" in run("verify", tmp_path).error
+    (tmp_path / "report.json").write_text('{"format": 1')
+    assert run("verify", tmp_path).status == 2
+    assert run("verify", tmp_path / "nowhere").status == 2
