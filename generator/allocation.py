@@ -11,7 +11,20 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from limbsmith.generator.ir import HOLD, STORE, Buffer, Cell, Instruction, Operand, Register, Slot, Value
+from limbsmith.generator.ir import (
+    ARGUMENT,
+    CALL,
+    HOLD,
+    STORE,
+    Buffer,
+    Cell,
+    Immediate,
+    Instruction,
+    Operand,
+    Register,
+    Slot,
+    Value,
+)
 
 SPILLS = Buffer("spills", 0)
 # Evicting a value that needs no store is cheaper, so its distance counts for more.
@@ -50,6 +63,8 @@ class RegisterFile:
     order: Sequence[Register]
     callee_saved: Collection[Register]
     pairs: Sequence[tuple[Register, Register]] = ()
+    # The register that a call puts its return address in, though this routine must save it.
+    link: Register | None = None
 
 
 @dataclass
@@ -107,6 +122,8 @@ class _Allocator:
                     self._buffer_uses[value.home.buffer].append((position, value))
             if cell := step.cell():
                 self._buffer_uses[cell.buffer].append((position, None))
+            for span in step.spans():
+                self._buffer_uses[span.buffer].append((position, None))
         for positions in self._uses.values():
             positions.reverse()
 
@@ -115,6 +132,8 @@ class _Allocator:
             self._position, self._locked = position, set()
             if step.mnemonic == STORE:
                 self._store(step)
+            elif step.mnemonic == CALL:
+                self._call(step)
             else:
                 self._assign(self._commuted(step) if step.commutes else step)
         return self._without_unread_spills()
@@ -144,6 +163,20 @@ class _Allocator:
         if value.constant is None and value not in self._home:
             self._set_home(value, cell)
         self._retire(step)
+
+    def _call(self, step: Instruction) -> None:
+        """Pointers are kept in registers that survive the call, so setting one argument never disturbs another."""
+        surviving = [each for each in self._file.order if each in self._file.callee_saved and each != self._file.link]
+        self._locked = set(self._file.order) - set(surviving)
+        for register in self._file.order:
+            if register not in surviving and register in self._holder:
+                self._relocate_or_evict(register)
+        for position, span in enumerate(step.spans()):
+            self._locked = set(self._file.order) - set(surviving)
+            cell = self._addressed(Cell(span.buffer, span.start))
+            self._result.code.append(Instruction(ARGUMENT, (Immediate(position), cell)))
+        self._result.code.append(step)
+        self._result.touched.update(filter(None, [self._file.link]))
 
     def _commuted(self, step: Instruction) -> Instruction:
         """Overwrite whichever of the first two operands is cheaper to lose."""

@@ -39,7 +39,7 @@ class Backend(ABC):
     def best_parameters(self, contract: Contract) -> Parameters: ...
 
     @abstractmethod
-    def widest_row(self) -> int:
+    def widest_row(self, contract: Contract) -> int:
         """The largest hybrid width whose operands and accumulators fit the registers."""
 
     @abstractmethod

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from limbsmith.generator.ir import (
+    CALL,
     HOLD,
     STORE,
     Buffer,
@@ -14,6 +15,8 @@ from limbsmith.generator.ir import (
     Operand,
     Register,
     Slot,
+    Span,
+    Symbol,
     Value,
     Word,
     comment,
@@ -134,7 +137,20 @@ class Builder(ABC):
 
     def store(self, buffer: Buffer, words: Sequence[Word], start: int = 0) -> None:
         for index, word in enumerate(words, start):
-            self.emit(STORE, self.use(word), Cell(buffer, index), pinned=True)
+            if isinstance(word, int) or word.home != Cell(buffer, index):
+                self.emit(STORE, self.use(word), Cell(buffer, index), pinned=True)
+
+    def call(self, symbol: str, output: Span, *operands: Sequence[Word]) -> list[Word]:
+        """Call a routine that follows the C convention. An operand that is not already an array is copied to one."""
+        self.emit(CALL, Symbol(symbol), output, *map(self._span, operands), clobbers_flags=True, pinned=True)
+        return self.load(output.buffer, output.start, output.limbs)
+
+    def _span(self, words: Sequence[Word]) -> Span:
+        homes = [word.home if isinstance(word, Value) else None for word in words]
+        if homes[0] and homes == (span := Span(homes[0].buffer, homes[0].index, len(words))).cells():
+            return span
+        self.store(copy := Buffer("operand", len(words)), words)
+        return Span(copy, 0, len(words))
 
     def hold(self, words: Iterable[Word]) -> None:
         """Have these words in registers here, so that their loads run back to back."""

@@ -62,6 +62,18 @@ class Cell:
         return [Cell(buffer, self.index) for buffer in (self.buffer, *self.buffer.may_equal)]
 
 
+@dataclass(frozen=True)
+class Span:
+    """Consecutive limbs of a buffer, passed to a routine by address."""
+
+    buffer: Buffer
+    start: int
+    limbs: int
+
+    def cells(self) -> list[Cell]:
+        return [Cell(self.buffer, index) for index in range(self.start, self.start + self.limbs)]
+
+
 @dataclass(eq=False)
 class Value:
     """An unsigned limb no larger than `limit`. One with a `home` or a `constant` is fetched when it is needed."""
@@ -105,10 +117,13 @@ class Shifted:
     amount: int
 
 
-Operand = Slot | Register | Immediate | Symbol | Cell | Address | RegisterList | Shifted
+Operand = Slot | Register | Immediate | Symbol | Cell | Span | Address | RegisterList | Shifted
 
 STORE = "<store>"
 HOLD = "<hold>"
+# CALL takes a symbol and spans, the output first. Allocation puts an ARGUMENT (position, cell) before it for each span.
+CALL = "<call>"
+ARGUMENT = "<argument>"
 COMMENT = "<comment>"
 
 
@@ -133,6 +148,9 @@ class Instruction:
 
     def cell(self) -> Cell | None:
         return next((operand for operand in self.operands if isinstance(operand, Cell)), None)
+
+    def spans(self) -> list[Span]:
+        return [operand for operand in self.operands if isinstance(operand, Span)] if self.mnemonic == CALL else []
 
     def with_operands(self, *operands: Operand) -> Instruction:
         return Instruction(

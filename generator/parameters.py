@@ -11,9 +11,16 @@ class Parameters:
     limb_bits: int | None = None
     hybrid_width: int | None = None
     karatsuba_depth: int | None = None
+    # The widest operands, in bits, that are multiplied in line. Wider ones are split into calls.
+    unroll: int | None = None
 
     def given(self) -> dict[str, str | int]:
         return {name: value for name, value in dataclasses.asdict(self).items() if value is not None}
 
     def over(self, defaults: "Parameters") -> "Parameters":
         return Parameters(**{**dataclasses.asdict(defaults), **self.given()})
+
+
+def halvings(limbs: int, longest: int) -> int:
+    """How often to halve an operand until no part is longer than this."""
+    return (-(-limbs // longest) - 1).bit_length()

@@ -33,6 +33,7 @@ def store_early(code: list[Instruction]) -> list[Instruction]:
             place = max(made_at.get(value, position), *(busy_until.get(alias, 0) for alias in cell.aliases()))
             stores_after[place].append(step)
             busy_until[cell] = place
+        busy_until.update((cell, position) for span in step.spans() for cell in span.cells())
         made_at.update(dict.fromkeys(step.writes(), position))
         busy_until.update((value.home, position) for value in step.reads() if value.home)
     moved = []

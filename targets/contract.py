@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from limbsmith.targets.errors import BadInputError, quoted, unknown
 from limbsmith.targets.numbers import MAX_BITS, MIN_BITS
@@ -48,9 +48,9 @@ _RESERVED = re.compile(
 
 def check_identifier(name: str, role: str) -> str:
     """Refuse a name that could be anything but a name in C, assembly or a path."""
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", name):
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,119}", name):
         raise BadInputError(
-            f"The {role} {quoted(name)} must start with a letter and hold at most 100 letters, digits and underscores."
+            f"The {role} {quoted(name)} must start with a letter and hold at most 120 letters, digits and underscores."
         )
     if _RESERVED.fullmatch(name):
         raise BadInputError(f"The {role} {quoted(name)} is reserved in C or C++; choose another.")
@@ -73,6 +73,8 @@ class Contract:
     limb_bits: int
     modulus: int = 0
     r_bits: int = 0
+    # No operand is secret, so instructions whose time varies with the data are allowed.
+    public_data: bool = False
 
     def __post_init__(self) -> None:
         check_identifier(self.symbol, "symbol")
@@ -103,7 +105,8 @@ class Contract:
 
     @property
     def limb_bytes(self) -> int:
-        return self.limb_bits // 8
+        """A limb of a reduced radix, such as 26 bits, is stored in the next wider C type."""
+        return 1 << ((self.limb_bits - 1) // 8).bit_length()
 
     @property
     def operand_bytes(self) -> int:
@@ -127,7 +130,7 @@ class Contract:
 
     @property
     def equation(self) -> str:
-        return self.kind.equation.format(w=8 * self.operand_bytes, r=self.r_bits)
+        return self.kind.equation.format(w=self.limbs * self.limb_bits, r=self.r_bits)
 
     @property
     def precondition(self) -> str:
@@ -143,6 +146,46 @@ class Contract:
         if self.in_place_inputs:
             return f"out may be the same pointer as {names}, but must not overlap otherwise"
         return f"out must not overlap {names}"
+
+    def pack(self, value: int, limbs: int) -> bytes:
+        """An array as a little-endian machine holds it."""
+        if self.limb_bits == 8 * self.limb_bytes:
+            return value.to_bytes(limbs * self.limb_bytes, "little")
+        words = (value >> self.limb_bits * index & (1 << self.limb_bits) - 1 for index in range(limbs))
+        return b"".join(word.to_bytes(self.limb_bytes, "little") for word in words)
+
+    def unpack(self, array: bytes) -> int:
+        starts = range(0, len(array), self.limb_bytes)
+        words = (int.from_bytes(array[start : start + self.limb_bytes], "little") for start in starts)
+        return sum(word << self.limb_bits * index for index, word in enumerate(words))
+
+    def helper(self, operation: str, bits: int) -> "Contract":
+        """The contract of a routine that this kernel calls. Its name tells the verifier what to prove of it."""
+        symbol = f"{self.symbol.partition('__')[0]}__{operation}{bits}"
+        return Contract(symbol, operation, bits, self.limb_bits, public_data=self.public_data)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "symbol": self.symbol,
+            "operation": self.operation,
+            "bits": self.bits,
+            "limb_bits": self.limb_bits,
+            "operand_bytes": self.operand_bytes,
+            "modulus": hex(self.modulus) if self.modulus else None,
+            "r_bits": self.r_bits,
+            "public_data": self.public_data,
+            "equation": self.equation,
+            "precondition": self.precondition,
+            "overlap": self.overlap,
+        }
+
+    @staticmethod
+    def from_json(row: Mapping[str, Any]) -> "Contract":
+        sizes = bits, limb_bits, r_bits = row["bits"], row["limb_bits"], row["r_bits"]
+        if any(type(size) is not int for size in sizes) or limb_bits < 1:
+            raise ValueError("a kernel's sizes are not valid")
+        modulus = int(row["modulus"] or "0", 16)
+        return Contract(row["symbol"], row["operation"], bits, limb_bits, modulus, r_bits, row["public_data"] is True)
 
     def expected(self, inputs: Mapping[str, int]) -> tuple[int | None, int | None]:
         """The output array and the returned value, by Python's integers."""

@@ -30,18 +30,34 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
 
 
 @dataclass(frozen=True)
-class Isa:
-    limb_bits: int
+class Core:
+    """One table of cores/<isa>.toml. The first limb size is the default."""
+
+    limb_sizes: tuple[int, ...]
     int_bits: int
-    cpu_pattern: str
-    cpu_advice: str
+    features: frozenset[str]
+    fpus: tuple[str, ...]
 
 
-ISAS = {
-    "avr": Isa(8, 16, r"atmega[0-9a-z]+", "an ATmega, such as atmega128"),
-    "thumb": Isa(32, 32, r"cortex-m4", "cortex-m4"),
-    "x86": Isa(64, 32, r"broadwell", "broadwell (any x86-64 with MULX and ADX)"),
-}
+@functools.cache
+def _cores() -> dict[str, dict[str, Core]]:
+    """By ISA, then by a pattern for the names of its CPUs."""
+    return {
+        path.stem: {
+            table.get("pattern", name): Core(
+                tuple(table["limb-bits"]),
+                table["int-bits"],
+                frozenset(table.get("features", ())),
+                tuple(table.get("fpus", ())),
+            )
+            for name, table in read_toml(path).items()
+        }
+        for path in sorted((Path(__file__).parent / "cores").glob("*.toml"))
+    }
+
+
+def _find_core(isa: str, cpu: str) -> Core | None:
+    return next((core for pattern, core in _cores()[isa].items() if re.fullmatch(pattern, cpu)), None)
 
 
 @dataclass(frozen=True)
@@ -56,17 +72,19 @@ class Target:
     ram: int | None = None
     cached_ram: bool = True
 
-    @property
-    def limb_bits(self) -> int:
-        return ISAS[self.isa].limb_bits
+    @functools.cached_property
+    def core(self) -> Core:
+        core = _find_core(self.isa, self.cpu)
+        assert core is not None
+        return core
 
     @property
-    def limb_sizes(self) -> tuple[int, ...]:
-        return (self.limb_bits,)
+    def limb_bits(self) -> int:
+        return self.core.limb_sizes[0]
 
     @property
     def int_bits(self) -> int:
-        return ISAS[self.isa].int_bits
+        return self.core.int_bits
 
     def to_table(self) -> dict[str, Any]:
         """The keys of a target file that needs no other."""
@@ -93,15 +111,14 @@ def target_from_table(table: Mapping[str, Any], source: object) -> Target:
 
 
 def _check(target: Target, source: object) -> None:
-    if target.isa not in ISAS:
-        raise BadInputError(f"{source}: {unknown('isa', target.isa, ISAS)}")
-    isa = ISAS[target.isa]
-    if not re.fullmatch(isa.cpu_pattern, target.cpu):
-        raise BadInputError(f"{source}: 'cpu' must be {isa.cpu_advice}, not {quoted(target.cpu)}.")
+    if target.isa not in _cores():
+        raise BadInputError(f"{source}: {unknown('isa', target.isa, _cores())}")
+    if _find_core(target.isa, target.cpu) is None:
+        raise BadInputError(f"{source}: 'cpu' must be {' or '.join(_cores()[target.isa])}, not {quoted(target.cpu)}.")
     if not re.fullmatch(r"\w[\w .+-]{0,63}", target.name):
         raise BadInputError(f"{source}: the name {quoted(target.name)} may hold letters, digits, spaces and _.+- only.")
-    if target.fpu is not None and (target.isa, target.fpu) != ("thumb", "fpv4-sp-d16"):
-        raise BadInputError(f"{source}: 'fpu' can only be fpv4-sp-d16, on a Cortex-M4.")
+    if target.fpu not in (None, *target.core.fpus):
+        raise BadInputError(f"{source}: 'fpu' on {target.cpu} must be {' or '.join(target.core.fpus) or 'left out'}.")
     if target.clock_hz is not None and target.clock_hz <= 0:
         raise BadInputError(f"{source}: 'clock-hz' must be above zero.")
 

@@ -7,7 +7,7 @@ from support import ROOT, proved_kernel, shared_file
 
 from limbsmith.pipeline.check import link
 from limbsmith.pipeline.report import read_manifest
-from limbsmith.verify.families import FAMILIES
+from limbsmith.verify.families import family_for
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_the_yardstick_agrees(tmp_path, monkeypatch, board, model, core, toleran
     manifest = read_manifest(folder)
     image = link(manifest, folder, tmp_path / "image.elf")
     chip = getattr(yardstick, model)(image.path, core)
-    with FAMILIES[manifest.target.isa].emulator(image, manifest.target) as ours:
+    with family_for(manifest.target).emulator(image, manifest.target) as ours:
         for symbol, sizes in [("modmul", (32, 32, 32)), ("modsqr", (32, 32)), ("public_key", (65, 32))]:
             arrays = [b"\x01" * size for size in sizes]
             theirs = chip.call(f"ls_p256_{symbol}", *map(chip.put, arrays)).cycles

@@ -1,5 +1,6 @@
 """The parts of the verifier that differ from one instruction set to the next."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -7,18 +8,13 @@ from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 from limbsmith.verify.emulator import Emulator
 from limbsmith.verify.image import Image
-from limbsmith.verify.isa.avr.emulator import AvrEmulator
-from limbsmith.verify.isa.avr.lifter import AvrLifter, avr_decoder
-from limbsmith.verify.isa.thumb.emulator import ThumbEmulator
-from limbsmith.verify.isa.thumb.lifter import ThumbLifter, thumb_decoder
-from limbsmith.verify.isa.x86.cycles import modelled_cycles
-from limbsmith.verify.isa.x86.emulator import X86Emulator
-from limbsmith.verify.isa.x86.lifter import X86Lifter, x86_decoder
 from limbsmith.verify.lifter import Decoded, Decoder, Lifter
+from limbsmith.verify.toolchain import Toolchain
 
 
 @dataclass(frozen=True)
 class Family:
+    toolchain: Toolchain
     decoder: Callable[[Image], Decoder]
     lifter: Callable[[Contract, Target, Decoder], Lifter]
     emulator: Callable[[Image, Target], Emulator]
@@ -26,8 +22,10 @@ class Family:
     cycles_of_trace: Callable[[Sequence[Decoded]], int] | None = None
 
 
-FAMILIES = {
-    "avr": Family(avr_decoder, AvrLifter, AvrEmulator),
-    "thumb": Family(thumb_decoder, ThumbLifter, ThumbEmulator),
-    "x86": Family(x86_decoder, X86Lifter, X86Emulator, modelled_cycles),
-}
+def family_for(target: Target) -> Family:
+    family: Family = importlib.import_module(f"limbsmith.verify.isa.{target.isa}.family").describe(target)
+    return family
+
+
+def toolchain_for(target: Target) -> Toolchain:
+    return family_for(target).toolchain

@@ -44,14 +44,16 @@ class Node:
 
     split: low = S mod 2^low.bits and high = high_sign * floor(S / 2^low.bits).   exact: low = S.
     and, or, xor: low is that of the two terms.
+    product: the terms are the limbs of two numbers of one length, and `limbs` are those of their product.
     """
 
-    operation: Literal["split", "exact"] | Logic
+    operation: Literal["split", "exact", "product"] | Logic
     terms: Sequence[Term]
     low: Wire
     high: Wire | None
     high_sign: int
     address: int
+    limbs: Sequence[Wire] = ()
 
 
 @dataclass
@@ -128,6 +130,17 @@ class Graph:
         self.nodes.append(Node(operation, terms, Wire(bits), None, 1, self.address))
         return self.nodes[-1].low
 
+    def product(self, factors: Sequence[Datum], bits: int) -> list[Datum]:
+        """What a proved multiplier returns for these limbs, the first half being one factor."""
+        terms: list[Term] = []
+        for limb in factors:
+            if not isinstance(limb, int | Wire):
+                return [_spoiled(limb) for _ in factors]
+            terms.append((limb, ()) if isinstance(limb, int) else (1, (limb,)))
+        limbs = [Wire(bits) for _ in factors]
+        self.nodes.append(Node("product", terms, limbs[0], None, 1, self.address, limbs))
+        return list(limbs)
+
 
 def _spoiled(datum: Unknown | Pointer) -> Unknown:
     return Unknown(datum.origin if isinstance(datum, Unknown) else f"the address of {datum.region}")
@@ -160,7 +173,7 @@ def live_nodes(nodes: Sequence[Node], results: Iterable[Wire]) -> tuple[list[Nod
     read = set(results)
     kept = []
     for node in reversed(nodes):
-        if node.low in read or node.high in read:
+        if node.low in read or node.high in read or not read.isdisjoint(node.limbs):
             kept.append(node)
             for _, wires in node.terms:
                 read.update(wires)

@@ -23,6 +23,7 @@ class Image:
     path: Path
     segments: list[Segment]
     symbols: dict[str, tuple[int, int]]
+    local_functions: dict[str, int]
     flash: int
     static_ram: int
 
@@ -58,7 +59,13 @@ def read_image(path: Path) -> Image:
         for symbol in table.iter_symbols()
         if symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_UNDEF"
     }
+    local_functions = {
+        symbol.name: symbol["st_value"] & address_mask
+        for table in elf.iter_sections("SHT_SYMTAB")
+        for symbol in table.iter_symbols()
+        if (symbol["st_info"]["bind"], symbol["st_info"]["type"]) == ("STB_LOCAL", "STT_FUNC")
+    }
     loaded = [section for section in elf.iter_sections() if section["sh_flags"] & 2]
     flash = sum(section["sh_size"] for section in loaded if section["sh_type"] == "SHT_PROGBITS")
     static_ram = sum(section["sh_size"] for section in loaded if section["sh_flags"] & 1)
-    return Image(path, segments, symbols, flash, static_ram)
+    return Image(path, segments, symbols, local_functions, flash, static_ram)

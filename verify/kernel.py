@@ -1,57 +1,19 @@
-"""Checks one kernel of an image: proves it, then runs it against Python's integers."""
+"""Proves one kernel of an image, after the routines that it calls."""
 
 import gc
 import hashlib
-import itertools
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
-from limbsmith.verify.emulator import EmulationError, Emulator, Run
-from limbsmith.verify.families import FAMILIES
-from limbsmith.verify.findings import PROOF_CHECKS, NotProvedError
+from limbsmith.verify.families import family_for, toolchain_for
+from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.image import Image
-from limbsmith.verify.lifter import Lifter
+from limbsmith.verify.lifter import Callee, Decoder, Lifter
 from limbsmith.verify.prover.algebra import AlgebraicProof
-from limbsmith.verify.samples import sample_inputs
-from limbsmith.verify.toolchain import toolchain_for
-
-CASES = 200
-# After a failed proof, look longer for an input that shows why.
-_SEARCH_CASES = 4000
-_SEARCH_INSTRUCTIONS = 100_000_000
-
-
-@dataclass(frozen=True)
-class Failure:
-    check: str
-    reason: str
-    place: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.check} check: {self.reason}" + (f" ({self.place})" if self.place else "")
-
-
-@dataclass
-class KernelVerdict:
-    contract: Contract
-    passed: list[str] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
-    failing_input: dict[str, str] | None = None
-    cases: int = 0
-    emulator: str | None = None
-    cycles: int | None = None
-    cycle_basis: str | None = None
-    instructions: int = 0
-    flash: int | None = None
-    stack: int | None = None
-    sha256: str | None = None
-
-    @property
-    def proved(self) -> bool:
-        return set(self.passed) >= PROOF_CHECKS.keys() and not self.failures
+from limbsmith.verify.verdict import Failure, KernelVerdict
 
 
 def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[KernelVerdict, list[dict[str, int]]]:
@@ -60,11 +22,12 @@ def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[Kern
     if contract.symbol not in image.symbols:
         verdict.failures.append(Failure("instructions", "no source file defines this symbol"))
         return verdict, []
-    family = FAMILIES[target.isa]
+    family = family_for(target)
     decode = family.decoder(image)
     lifter = family.lifter(contract, target, decode)
     try:
         with _collector_paused():
+            lifter.callees = _proved_helpers(contract, target, image, decode)
             lifter.run(image.address_of(contract.symbol))
             _measure(verdict, lifter, image)
             verdict.passed.extend(_proved_checks(lifter))
@@ -75,6 +38,26 @@ def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[Kern
         verdict.failures.append(Failure(fault.check, fault.reason, place))
         return verdict, fault.suspects
     return verdict, []
+
+
+def _proved_helpers(contract: Contract, target: Target, image: Image, decode: Decoder) -> dict[int, Callee]:
+    """A helper's name is only a claim: it is proved here, smallest first, before any caller relies on it."""
+    claims = [
+        (int(match[2]), match[1], address)
+        for name, address in image.local_functions.items()
+        if (match := re.fullmatch(rf"{contract.symbol}__(mul|sqr)([1-9][0-9]{{0,3}})", name))
+    ]
+    callees: dict[int, Callee] = {}
+    for bits, operation, address in sorted(claims):
+        lifter = family_for(target).lifter(contract.helper(operation, bits), target, decode)
+        lifter.callees = callees
+        try:
+            lifter.run(address)
+            list(_proved_checks(lifter))
+        except NotProvedError as fault:
+            raise NotProvedError(fault.check, f"in {lifter.contract.symbol}, {fault.reason}", fault.address) from None
+        callees[address] = Callee(lifter.contract, lifter.memory.deepest + lifter.call_bytes, lifter.trace)
+    return callees
 
 
 @contextmanager
@@ -90,12 +73,12 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _measure(verdict: KernelVerdict, lifter: Lifter, image: Image) -> None:
-    executed = sorted({(step.address, step.size) for step in lifter.trace})
+    executed = sorted((step.address, step.size) for step in set(lifter.trace))
     code = b"".join(image.code_at(*place) for place in executed)
     verdict.flash, verdict.sha256 = len(code), hashlib.sha256(code).hexdigest()
     verdict.stack = lifter.memory.deepest + lifter.call_bytes
     verdict.instructions = len(lifter.trace)
-    if model := FAMILIES[lifter.target.isa].cycles_of_trace:
+    if model := family_for(lifter.target).cycles_of_trace:
         verdict.cycles = model(lifter.trace)
 
 
@@ -118,59 +101,3 @@ def _proved_checks(lifter: Lifter) -> Iterator[str]:
         yield "value"
         proof.prove_range()
         yield "range"
-
-
-def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspects: list[dict[str, int]]) -> None:
-    contract = verdict.contract
-    searching = min(_SEARCH_CASES, _SEARCH_INSTRUCTIONS // (verdict.instructions + 1)) if verdict.failures else 0
-    samples = itertools.islice(sample_inputs(contract, target.int_bits), max(CASES, searching))
-    counts = set()
-    with FAMILIES[target.isa].emulator(image, target) as emulator:
-        verdict.emulator, verdict.cycle_basis = emulator.name, emulator.cycle_basis
-        for inputs in itertools.chain(suspects, samples):
-            try:
-                for shared in _overlaps(contract, inputs):
-                    counts.add(_run_case(emulator, contract, inputs, shared, target.int_bits).cycles)
-            except EmulationError as error:
-                sharing = f" when {' and '.join(shared)} are one array" if shared else ""
-                verdict.failures.append(Failure("emulation", f"{error}{sharing}"))
-                verdict.failing_input = {name: hex(value) for name, value in inputs.items()}
-                return
-            verdict.cases += 1
-    if len(counts) > 1:
-        verdict.failures.append(Failure("emulation", "the cycle count varies with the input"))
-        return
-    verdict.cycles = counts.pop() or verdict.cycles
-    verdict.passed.append("emulation")
-
-
-def _overlaps(contract: Contract, inputs: Mapping[str, int]) -> list[tuple[str, ...]]:
-    """Each set of arguments that may be one array on this input."""
-    choices: list[tuple[str, ...]] = [(), *(("out", name) for name in contract.in_place_inputs)]
-    if inputs["a"] == inputs.get("b"):
-        choices += [("a", "b"), ("out", "a", "b")] if contract.in_place_inputs else [("a", "b")]
-    return choices
-
-
-def _run_case(
-    emulator: Emulator, contract: Contract, inputs: Mapping[str, int], shared: tuple[str, ...], int_bits: int
-) -> Run:
-    sizes = {name: limbs * contract.limb_bytes for name, limbs in contract.arrays.items()}
-    arrays = {
-        name: bytearray(inputs[name].to_bytes(size, "little") if name in inputs else b"\x5a" * size)
-        for name, size in sizes.items()
-    }
-    for name in shared:
-        arrays[name] = arrays[shared[-1]]
-    selector = [inputs[contract.kind.selector]] if contract.kind.selector else []
-    run = emulator.call(contract.symbol, *arrays.values(), *selector)
-
-    out, result = contract.expected(inputs)
-    if out is not None and (found := int.from_bytes(arrays["out"][: sizes["out"]], "little")) != out:
-        raise EmulationError(f"out is {found:#x}, not {out:#x}")
-    if result is not None and (run.result - result) % (1 << int_bits):
-        raise EmulationError(f"it returns {run.result % (1 << int_bits):#x}, not {result}")
-    for name in contract.kind.inputs:
-        if arrays[name] is not arrays.get("out") and int.from_bytes(arrays[name], "little") != inputs[name]:
-            raise EmulationError(f"it changed its input {name}")
-    return run

@@ -43,6 +43,15 @@ class Lifted:
         return self.int_bits // max(len(self.result), 1)
 
 
+@dataclass(frozen=True)
+class Callee:
+    """A multiplier that has been proved on its own."""
+
+    contract: Contract
+    stack: int
+    trace: list[Decoded]
+
+
 class UnsupportedError(Exception):
     """This form of the instruction has no semantics here."""
 
@@ -63,6 +72,7 @@ class Lifter(ABC):
         self.tested: Datum = Unknown("the zero flag on entry")
         # What the call itself puts on the stack.
         self.call_bytes = 0
+        self.callees: dict[int, Callee] = {}
         self._decode = decode
 
     @abstractmethod
@@ -75,14 +85,37 @@ class Lifter(ABC):
     @abstractmethod
     def returned(self) -> list[Datum]: ...
 
+    @abstractmethod
+    def hand_over(self, count: int) -> list[Datum]:
+        """A call's arguments. Checks what the convention demands, and forgets all that the callee need not keep."""
+
+    def call_by_contract(self, destination: int) -> bool:
+        """If the destination is a proved multiplier, take its contract for the effect of calling it."""
+        if (callee := self.callees.get(destination)) is None:
+            return False
+        contract, size = callee.contract, callee.contract.limb_bytes
+        output, *operands = self.hand_over(len(contract.arrays))
+        offsets = range(0, contract.operand_bytes, size)
+        factors = [self.memory.load(self.moved(operand, at), size) for operand in operands for at in offsets]
+        product = self.graph.product(factors * (2 // len(operands)), contract.limb_bits)
+        for index, limb in enumerate(product):
+            self.memory.store(self.moved(output, index * size), size, limb)
+        for operand in operands:
+            assert isinstance(output, Pointer) and isinstance(operand, Pointer)
+            self.memory.require_apart(output, 2 * contract.operand_bytes, operand, contract.operand_bytes)
+        self.memory.deepest = max(self.memory.deepest, callee.stack - self.memory.stack_floor)
+        self.carry, self.tested = Unknown("the flags after a call"), Unknown("the flags after a call")
+        self.trace += callee.trace
+        return True
+
     def run(self, entry: int) -> None:
-        self.next_address = entry
+        self.next_address, steps = entry, 0
         while (address := self.next_address) is not None:
             step = self._decode(address)
             try:
                 if step is None:
                     raise NotProvedError("instructions", f"control reaches {address:#x}, which holds no instruction")
-                if len(self.trace) == MAX_STEPS:
+                if (steps := steps + 1) > MAX_STEPS:
                     raise NotProvedError("timing", f"it has not returned after {MAX_STEPS} instructions")
                 self.trace.append(step)
                 self.graph.address, self.next_address = address, address + step.size

@@ -59,6 +59,14 @@ class Memory:
                     del cells[offset]
         cells[pointer.offset] = size, datum
 
+    def require_apart(self, output: Pointer, output_bytes: int, operand: Pointer, operand_bytes: int) -> None:
+        """A multiplier's output must not overlap its operand, even when `out` is one of our own inputs."""
+        if output.offset < operand.offset + operand_bytes and operand.offset < output.offset + output_bytes:
+            if output.region == operand.region:
+                raise NotProvedError("memory", "the callee's output overlaps its operand")
+            if output.region == "out" and operand.region in self._in_place and not self.overlap_fault:
+                self.overlap_fault = NotProvedError("overlap", f"the callee writes out while it reads {operand.region}")
+
     def output(self) -> list[Datum]:
         offsets = range(0, self._sizes.get("out", 0), self._limb_bytes)
         return [self.load(Pointer("out", offset), self._limb_bytes) for offset in offsets]

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -13,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from limbsmith.targets.errors import CheckFailedError, MissingToolError
-from limbsmith.targets.target import Target
 from limbsmith.verify.image import Image, read_image
 
 _C_FLAGS = ("-std=c99", "-ffreestanding", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
@@ -65,22 +63,6 @@ class Toolchain:
     def source_line(self, image: Image, address: int) -> str | None:
         place = run_tool(self.tool("addr2line"), "-s", "-e", image.path, hex(address)).split(" (")[0].strip()
         return None if "?" in place else place
-
-
-def toolchain_for(target: Target) -> Toolchain:
-    if target.isa == "avr":
-        return Toolchain("avr-", "gcc-avr avr-libc", (f"-mmcu={target.cpu}",), "-Os")
-    if target.isa == "thumb":
-        floats = ("-mfloat-abi=hard", f"-mfpu={target.fpu}") if target.fpu else ("-mfloat-abi=soft",)
-        layout: tuple[str, ...] = ("-Wl,-Ttext=0x100", "-Wl,-Tdata=0x20000000", "-Wl,-z,max-page-size=256")
-        return Toolchain(
-            "arm-none-eabi-", "gcc-arm-none-eabi", (f"-mcpu={target.cpu}", "-mthumb", *floats), "-O2", layout
-        )
-    native = platform.machine() == "x86_64"
-    layout = ("-fno-stack-protector", "-static", "-no-pie", "-Wl,-Ttext-segment=0x10000000,--build-id=none")
-    return Toolchain(
-        "" if native else "x86_64-linux-gnu-", "gcc" if native else "gcc-x86-64-linux-gnu", (), "-O2", layout
-    )
 
 
 def build_driver(compiler: str, source: Path, flags: Sequence[str], packages: str) -> Path:

@@ -18,11 +18,6 @@ Multiply = Callable[[Sequence[Word], Sequence[Word], Sequence[Word]], list[Word]
 Square = Callable[[Sequence[Word]], list[Word]]
 
 
-def deepest(limbs: int) -> int:
-    """The depth at which the leaves are single words."""
-    return (limbs - 1).bit_length()
-
-
 def multiply(
     m: Builder, a: Sequence[Word], b: Sequence[Word], depth: int, leaf: Multiply, addend: Sequence[Word] = ()
 ) -> list[Word]:

@@ -1,11 +1,13 @@
 """Montgomery reduction for any odd modulus, a strip of quotient words at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from limbsmith.generator.algorithms.modular import reduce_once
 from limbsmith.generator.algorithms.schoolbook import strips
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import Carry, Word
+
+Multiply = Callable[[Sequence[Word], Sequence[Word]], list[Word]]
 
 
 def reduce(m: Builder, value: Sequence[Word], modulus: int, width: int) -> list[Word]:
@@ -44,3 +46,12 @@ def clear_words(m: Builder, low: Sequence[Word], modulus: int) -> tuple[list[Wor
         else:
             accumulator = m.multiply_row(accumulator, quotient[-1], words)[1:]
     return quotient, accumulator
+
+
+def reduce_by_products(m: Builder, value: Sequence[Word], modulus: int, multiply: Multiply) -> list[Word]:
+    """The same from two whole products, for operands too long to unroll."""
+    count = len(value) // 2
+    words = m.words(modulus, count)
+    quotient = multiply(value[:count], m.words(-pow(modulus, -1, 1 << m.limb_bits * count), count))[:count]
+    *total, top = m.add([*value, 0], multiply(quotient, words))[0]
+    return reduce_once(m, total[count:], top, words)

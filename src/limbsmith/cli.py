@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from limbsmith import api
-from limbsmith.generator.kernel import METHODS, MODULUS_FORMS
+from limbsmith.generator.products import METHODS
+from limbsmith.generator.reduction import MODULUS_FORMS
 from limbsmith.pipeline.export import check_writable, writing_to
 from limbsmith.targets.contract import OPERATIONS
 from limbsmith.targets.errors import unknown
@@ -49,6 +50,7 @@ def _kernel(arguments: argparse.Namespace) -> None:
         bits=arguments.bits,
         modulus=arguments.modulus,
         name=arguments.name,
+        public_data=arguments.public_data,
         parameters=api.Parameters(**{name: getattr(arguments, name) for name in names}),
         progress=_progress,
     )
@@ -110,6 +112,9 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     kernel.add_argument("--bits", type=int, metavar="N", help="operand size; the modulus's own by default")
     kernel.add_argument("--modulus", metavar="M", help="a name (p256), hex, decimal or an expression (2^255-19)")
     kernel.add_argument("--name", metavar="SYMBOL", help="the function's name; ls_<OP><bits> by default")
+    kernel.add_argument(
+        "--public-data", action="store_true", help="no operand is secret: allow variable-time multiplies"
+    )
     kernel.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
     tuning = kernel.add_argument_group("parameters", "each defaults to the best known value for the target")
     tuning.add_argument("--method", type=str.lower, help=", ".join(METHODS))
@@ -117,6 +122,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     tuning.add_argument("--limb-bits", type=int, metavar="N")
     tuning.add_argument("--hybrid-width", type=int, metavar="D", help="limbs of an operand held in registers at once")
     tuning.add_argument("--karatsuba-depth", type=int, metavar="N")
+    tuning.add_argument("--unroll", type=int, metavar="BITS", help="wider operands are split into calls")
 
     build = command("build", _build, "generate, prove and test a C library")
     build.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file with these flags as keys")

@@ -39,7 +39,7 @@ class AlgebraicProof:
             sign = 1 if contract.operation.endswith("add") else -1
             wanted = combine((1, a), (sign, b), (-sign * contract.input_bound, overflow))
         else:
-            wanted = a if contract.operation == "reduce" else multiply(a, b)
+            wanted = a if contract.operation == "reduce" else multiply(self._words.compact(a), self._words.compact(b))
         difference = self._facts.normal_form(combine((1 << contract.r_bits, out), (-1, wanted)))
         if leftover := _not_divisible(difference, contract.modulus):
             culprit = next((word for word in self._words.wrapped if word in atoms_of(leftover)), None)
@@ -89,6 +89,9 @@ class AlgebraicProof:
         for node in self._nodes:
             if node.operation == "split":
                 self._translate_split(node, node.low in needed_exactly)
+            elif node.operation == "product":
+                limbs = self._words.product([self._sum([term]) for term in node.terms], node.low.bits)
+                self._exact |= zip(node.limbs, limbs, strict=True)
             elif node.operation == "exact":
                 self._exact[node.low] = self._words.named(self._sum(node.terms))
             else:

@@ -22,6 +22,7 @@ from limbsmith.verify.prover.polynomial import (
     interpolate,
     multiply,
     only_cases,
+    positional,
     substitute,
     variable,
 )
@@ -32,6 +33,8 @@ _ZERO_SEARCH_STEPS = 8
 
 
 class Cut(NamedTuple):
+    """Its carry is the atom after `low`."""
+
     total: Polynomial
     bits: int
     low: int
@@ -45,6 +48,10 @@ class Words:
         self._cut_of_carry: dict[int, Cut] = {}
         self._cut_of_low: dict[int, Cut] = {}
         self._settled: dict[int, Polynomial] = {}
+        # The lowest limb of each product by a constant, in terms of the operand and the other limbs.
+        self._lowest_limbs: dict[int, Polynomial] = {}
+        # Consecutive words of one carry chain that nothing reads.
+        self._discarded: list[int] = []
 
     def simplified(self, polynomial: Polynomial) -> Polynomial:
         """With each atom replaced that has turned out to depend on the cases alone."""
@@ -90,6 +97,8 @@ class Words:
         self, total: Polynomial, bits: int, low_is_read: bool, carry_is_read: bool
     ) -> tuple[Polynomial, Polynomial]:
         """total mod 2^bits, and floor(total / 2^bits)."""
+        if low_is_read and self._discarded and (self._discarded[-1] + 1,) in total:
+            self._clear_discarded()
         least, most = self.facts.range_of(total)
         if least >> bits != most >> bits and not carry_is_read and 1 < most - least < _FEW_VALUES:
             # A few carries less a few borrows: often a mask.
@@ -107,8 +116,8 @@ class Words:
         self.facts.rules[carry_atom] = Rule({**total, (low,): -1}, bits, is_word=False)
         if not carry_is_read and (most >> bits) - (least >> bits) < _FEW_VALUES:
             self._resolve(carry_atom)
-        elif not low_is_read and self._is_multiple(total, bits):
-            self._settle(low, {})
+        elif not low_is_read:
+            self._discard(low)
         return variable(low), variable(carry_atom)
 
     def _largest_low(self, total: Polynomial, bits: int) -> int:
@@ -171,23 +180,74 @@ class Words:
         else:
             self.facts.rules[newest] = Rule(value, 0, is_word=True)
 
-    def _is_multiple(self, total: Polynomial, bits: int) -> bool:
-        """Whether 2^bits divides the total, as it does the word that a Montgomery step clears."""
-        for _ in range(_ZERO_SEARCH_STEPS):
+    def _discard(self, low: int) -> None:
+        """Nothing reads this word. Montgomery reduction discards words that it has made zero, one or many at a time."""
+        cut = self._cut_of_low[low]
+        if self._discarded and (self._discarded[-1] + 1,) in cut.total:
+            self._discarded.append(low)
+        elif self._is_multiple(cut.total, cut.bits) and not self._lowest_limbs:
+            self._settle(low, {})
+        elif self._lowest_limbs:
+            self._discarded = [low]
+
+    def _clear_discarded(self) -> None:
+        run, self._discarded = self._discarded, []
+        bits = self._cut_of_low[run[0]].bits
+        if self._is_multiple(positional(map(variable, run), bits), bits * len(run), len(run)):
+            for low in run:
+                self._settle(low, {})
+
+    def _is_multiple(self, total: Polynomial, bits: int, words: int = 1) -> bool:
+        """Whether 2^bits divides the total. Unlike the rules, this eliminates low words and keeps their carries."""
+        for _ in range(_ZERO_SEARCH_STEPS * words):
             total = {monomial: rest for monomial, coefficient in total.items() if (rest := coefficient % (1 << bits))}
-            congruent = {atom: same for atom in atoms_of(total) if (same := self._congruent(atom, bits)) is not None}
-            if not congruent or len(total) > _FEW_VALUES:
+            newest = max((atom for atom in atoms_of(total) if self._has_origin(atom)), default=None)
+            if newest is None or len(total) > _FEW_VALUES * words:
                 break
-            newest = max(congruent)
-            total = substitute(total, newest, congruent[newest])
+            total = substitute(total, newest, self._origin(newest))
         return all(coefficient % (1 << bits) == 0 for coefficient in total.values())
 
-    def _congruent(self, atom: int, bits: int) -> Polynomial | None:
-        """Something older that equals the atom modulo 2^bits."""
-        if (cut := self._cut_of_low.get(atom)) and cut.bits >= bits:
-            return cut.total
+    def _has_origin(self, atom: int) -> bool:
         rule = self.facts.rules.get(atom)
-        return rule.body if rule and rule.shift == 0 else None
+        return atom in self._cut_of_low or atom in self._lowest_limbs or (rule is not None and rule.shift == 0)
+
+    def _origin(self, atom: int) -> Polynomial:
+        if cut := self._cut_of_low.get(atom):
+            return {**cut.total, (atom + 1,): -1 << cut.bits}
+        return self._lowest_limbs.get(atom) or self.facts.rules[atom].body
+
+    # Whole products
+
+    def product(self, factors: list[Polynomial], bits: int) -> list[Polynomial]:
+        """Fresh limbs for the product of the two halves of `factors`, tied to them by one rule."""
+        halves = factors[: len(factors) // 2], factors[len(factors) // 2 :]
+        x, y = (self._whole(half, bits) for half in halves)
+        atoms = [self.facts.new_atom(0, (1 << bits) - 1) for _ in factors]
+        limbs = [variable(atom) for atom in atoms]
+        top_part = combine((1, multiply(x, y)), (-1, positional(limbs[:-1], bits)))
+        self.facts.rules[atoms[-1]] = Rule(top_part, bits * (len(limbs) - 1), is_word=True)
+        if x.keys() <= {()} or y.keys() <= {()}:
+            value = multiply(*(positional(half, bits) for half in halves))
+            self._lowest_limbs[atoms[0]] = combine((1, value), (-1 << bits, positional(limbs[1:], bits)))
+        return limbs
+
+    def _whole(self, limbs: list[Polynomial], bits: int) -> Polynomial:
+        """The number in as few atoms as possible, so that a product of long operands has few terms."""
+        value = positional(limbs, bits)
+        atoms = [max(limb)[0] for limb in limbs if list(limb.values()) == [1] and len(max(limb)) == 1]
+        if len(atoms) == len(limbs) and atoms == sorted(set(atoms)) and self.facts.rules.keys().isdisjoint(atoms):
+            whole = variable(self.facts.new_atom(*self.facts.range_of(value)))
+            top_part = combine((1, whole), (-1, positional(limbs[:-1], bits)))
+            if atoms[0] > 0:
+                self.facts.rules[atoms[-1]] = Rule(top_part, bits * (len(limbs) - 1), is_word=True)
+        return self.compact(value)
+
+    def compact(self, value: Polynomial) -> Polynomial:
+        """The value's normal form, if that is shorter and has whole coefficients."""
+        form, shift = self.facts.normal_form(value)
+        if len(form) >= len(value) or any(coefficient & (1 << shift) - 1 for coefficient in form.values()):
+            return value
+        return {monomial: coefficient >> shift for monomial, coefficient in form.items()}
 
     # Logic
 

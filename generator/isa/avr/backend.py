@@ -8,6 +8,7 @@ from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.frame import spill_to_frame, spill_to_output
 from limbsmith.generator.ir import (
+    CALL,
     COMMENT,
     Address,
     Buffer,
@@ -22,12 +23,15 @@ from limbsmith.generator.ir import (
 from limbsmith.generator.isa.avr.builder import MASK, TAKE_PRODUCT, AvrBuilder
 from limbsmith.generator.isa.avr.pointers import add_to_pointer, assign_pointers, frame_address
 from limbsmith.generator.isa.avr.registers import CALLEE_SAVED, NUMBER, UPPER, ZERO, R, X, Y, Z, argument, high
-from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.generator.passes import prepare
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
 
 _SPL, _SPH, _SREG = Immediate(0x3D), Immediate(0x3E), Immediate(0x3F)
 _POINTER_NAMES = {X: "X", Y: "Y", Z: "Z"}
+# By the number of arrays.
+_FRAMELESS_POINTERS: dict[int, list[tuple[Register, ...]]] = {2: [(Z, X), (Z, Y)], 3: [(Z, X, Y)]}
 _TWO_CYCLES = {"mul", "ld", "ldd", "st", "std", "push", "pop", "adiw", "sbiw"}
 
 
@@ -60,10 +64,10 @@ class AvrBackend(Backend):
     def best_parameters(self, contract: Contract) -> Parameters:
         limbs = contract.limbs
         if contract.operation in ("sqr", "modsqr"):
-            return Parameters(hybrid_width=10, karatsuba_depth=_halvings(limbs, 20))
-        return Parameters(hybrid_width=8, karatsuba_depth=_halvings(limbs, 7))
+            return Parameters(unroll=256, hybrid_width=10, karatsuba_depth=halvings(limbs, 20))
+        return Parameters(unroll=256, hybrid_width=8, karatsuba_depth=halvings(limbs, 7))
 
-    def widest_row(self) -> int:
+    def widest_row(self, contract: Contract) -> int:
         return 10
 
     def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
@@ -86,10 +90,6 @@ def cycles(code: Sequence[Instruction]) -> int:
     return sum(1 + (step.mnemonic in _TWO_CYCLES) for step in code if step.mnemonic != COMMENT)
 
 
-def _halvings(limbs: int, longest_leaf: int) -> int:
-    return 0 if limbs <= longest_leaf else 1 + _halvings(-(-limbs // 2), longest_leaf)
-
-
 class _Layouts:
     def __init__(self, builder: Builder, arguments: Sequence[Buffer]) -> None:
         self._arrivals = builder.arrivals
@@ -100,7 +100,7 @@ class _Layouts:
         self._allocations: dict[frozenset[Register], Allocation] = {}
 
     def all(self) -> Iterator[Function]:
-        for pointers in [(Z, X, Y)] if len(self._arguments) == 3 else [(Z, X), (Z, Y)]:
+        for pointers in _FRAMELESS_POINTERS.get(len(self._arguments), []):
             yield from self._without_frame(pointers)
         yield self._with_frame((Z, X))
         yield self._with_frame((Z,))
@@ -121,27 +121,33 @@ class _Layouts:
         if (code := spill_to_output(allocation.code)) is not None:
             for ordering in itertools.permutations(pointers):
                 start = dict(zip(ordering, self._arguments, strict=True))
-                body = [*self._aim(start), *assign_pointers(code, start, None)]
-                yield self._wrap(body, {*allocation.touched, *pointers, *map(high, pointers)})
+                yield self._wrap(
+                    self._aim(start),
+                    assign_pointers(code, start, None),
+                    {*allocation.touched, *pointers, *map(high, pointers)},
+                )
 
     def _with_frame(self, pointers: Sequence[Register]) -> Function:
         allocation = self._allocate([Y, *pointers])
         saved_at = {buffer: 2 * position for position, buffer in enumerate(self._arguments)}
         code, size = spill_to_frame(allocation.code, first_index=2 * len(saved_at))
         start = dict(zip(pointers, reversed(self._arguments), strict=False))
-        body = [instruction("in", Y, _SPL), instruction("in", high(Y), _SPH), *_move_stack(-size)]
+        entry = [instruction("in", Y, _SPL), instruction("in", high(Y), _SPH), *_move_stack(-size)]
         for position, index in enumerate(saved_at.values()):
-            body.append(instruction("st", frame_address(index), argument(position)))
-            body.append(instruction("st", frame_address(index + 1), high(argument(position))))
-        body += [*self._aim(start), *assign_pointers(code, start, saved_at), *_move_stack(size)]
-        return self._wrap(body, {*allocation.touched, Y, high(Y)})
+            entry.append(instruction("st", frame_address(index), argument(position)))
+            entry.append(instruction("st", frame_address(index + 1), high(argument(position))))
+        body = [*assign_pointers(code, start, saved_at), *_move_stack(size)]
+        return self._wrap([*entry, *self._aim(start)], body, {*allocation.touched, Y, high(Y)})
 
     def _aim(self, start: dict[Register, Buffer]) -> list[Instruction]:
         return [instruction("movw", pointer, argument(self._arguments.index(each))) for pointer, each in start.items()]
 
-    def _wrap(self, body: Sequence[Instruction], touched: Collection[Register]) -> Function:
+    def _wrap(
+        self, entry: Sequence[Instruction], body: Sequence[Instruction], touched: Collection[Register]
+    ) -> Function:
         saved = [register for register in CALLEE_SAVED if register in touched]
         code = [instruction("push", register) for register in saved]
+        code += (real for step in entry for real in self._expand(step))
         if self._multiplies and any(ZERO in step.operands for step in body):
             code.append(instruction("clr", self._zero))
         code += (real for step in body for real in self._expand(step))
@@ -152,6 +158,9 @@ class _Layouts:
 
     def _expand(self, step: Instruction) -> list[Instruction]:
         operands = [self._zero if operand is ZERO else operand for operand in step.operands]
+        if step.mnemonic == CALL:
+            call = instruction("call", operands[0])
+            return [instruction("clr", R[1]), call, instruction("clr", self._zero)] if self._multiplies else [call]
         if step.mnemonic == MASK:
             return [instruction("sbc", *operands, *operands)]
         if step.mnemonic == TAKE_PRODUCT:
@@ -173,3 +182,7 @@ def _move_stack(amount: int) -> list[Instruction]:
         instruction("out", _SREG, R[0]),
         instruction("out", _SPL, Y),
     ]
+
+
+def backend_for(target: Target) -> Backend:
+    return AvrBackend(target)

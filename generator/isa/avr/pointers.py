@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from limbsmith.generator.frame import FRAME
-from limbsmith.generator.ir import Address, Buffer, Cell, Immediate, Instruction, Register, instruction
-from limbsmith.generator.isa.avr.registers import ZERO, X, Y, high
+from limbsmith.generator.ir import ARGUMENT, CALL, Address, Buffer, Cell, Immediate, Instruction, Register, instruction
+from limbsmith.generator.isa.avr.registers import NUMBER, ZERO, X, Y, argument, high
 
 REACH = 63
 _BEAM = 6
 _LOOKAHEAD = 200
+_NOWHERE = Buffer("nowhere", 0)
 
 
 class Aim(NamedTuple):
@@ -34,7 +35,7 @@ class _Path:
 
 
 def add_to_pointer(pointer: Register, amount: int) -> list[Instruction]:
-    if abs(amount) <= REACH:
+    if amount == 0 or (abs(amount) <= REACH and NUMBER[pointer] >= 24):
         return [instruction("adiw" if amount > 0 else "sbiw", pointer, Immediate(abs(amount)))] if amount else []
     low, upper = (-amount & 0xFFFF).to_bytes(2, "little")
     return [instruction("subi", pointer, Immediate(low)), instruction("sbci", high(pointer), Immediate(upper))]
@@ -53,6 +54,36 @@ def assign_pointers(
     With `saved_at`, Y holds the frame and a pointer can change buffers by reading that frame cell. Without it, each
     pointer keeps to its buffer.
     """
+    # A call leaves X and Z pointing nowhere, so each stretch between calls is planned alone.
+    result: list[Instruction] = []
+    stretch: list[Instruction] = []
+    for step in code:
+        if step.mnemonic not in (ARGUMENT, CALL):
+            stretch.append(step)
+            continue
+        result += _assign_stretch(stretch, start, saved_at)
+        result += [step] if step.mnemonic == CALL else _set_argument(step, saved_at or {})
+        stretch, start = [], dict.fromkeys(start, _NOWHERE)
+    return result + _assign_stretch(stretch, start, saved_at)
+
+
+def _set_argument(step: Instruction, saved_at: Mapping[Buffer, int]) -> list[Instruction]:
+    position, cell = step.operands
+    assert isinstance(position, Immediate) and isinstance(cell, Cell)
+    pair = argument(position.value)
+    return [*_point_at(pair, cell.buffer, saved_at), *add_to_pointer(pair, cell.index - _origin(cell.buffer).at)]
+
+
+def _point_at(pointer: Register, buffer: Buffer, saved_at: Mapping[Buffer, int]) -> list[Instruction]:
+    if buffer is FRAME:
+        return [instruction("movw", pointer, Y)]
+    halves = enumerate((pointer, high(pointer)), saved_at[buffer])
+    return [instruction("ld", half, frame_address(index)) for index, half in halves]
+
+
+def _assign_stretch(
+    code: Sequence[Instruction], start: Mapping[Register, Buffer], saved_at: Mapping[Buffer, int] | None
+) -> list[Instruction]:
     carry_live = _carry_liveness(code)
     accesses = [(position, cell) for position, step in enumerate(code) if (cell := step.cell()) and not _is_near(cell)]
     pointers = list(start)
@@ -135,11 +166,7 @@ def _reach_and_access(
     code = []
     if aim.buffer is not moved.buffer:
         aim = _origin(moved.buffer)
-        if moved.buffer is FRAME:
-            code.append(instruction("movw", pointer, Y))
-        else:
-            halves = enumerate((pointer, high(pointer)), saved_at[moved.buffer])
-            code += [instruction("ld", half, frame_address(index)) for index, half in halves]
+        code = _point_at(pointer, moved.buffer, saved_at)
     slide = add_to_pointer(pointer, moved.at - aim.at)
     # The zero register holds the carry meanwhile.
     code += [instruction("rol", ZERO), *slide, instruction("lsr", ZERO)] if slide and carry_live else slide

@@ -6,6 +6,8 @@ from limbsmith.generator.allocation import Moves, RegisterFile
 from limbsmith.generator.backend import Backend, Function, allocate_with_pointers, with_addresses
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import (
+    ARGUMENT,
+    CALL,
     Address,
     Buffer,
     Cell,
@@ -21,10 +23,11 @@ from limbsmith.generator.ir import (
 from limbsmith.generator.isa.thumb.builder import MASK, ThumbBuilder, is_immediate
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, PC, SP, R
 from limbsmith.generator.isa.thumb.schedule import cluster_loads
-from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
 
-_REGISTERS = RegisterFile([*ARGUMENTS, R[12], LR, *R[4:12]], CALLEE_SAVED)
+_REGISTERS = RegisterFile([*ARGUMENTS, R[12], LR, *R[4:12]], CALLEE_SAVED, link=LR)
 
 
 class _Moves(Moves):
@@ -56,9 +59,11 @@ class ThumbBackend(Backend):
         return ThumbBuilder()
 
     def best_parameters(self, contract: Contract) -> Parameters:
-        return Parameters(hybrid_width=4 if contract.limbs == 8 else 5, karatsuba_depth=0)
+        return Parameters(
+            unroll=1024, hybrid_width=4 if contract.limbs == 8 else 5, karatsuba_depth=halvings(contract.limbs, 32)
+        )
 
-    def widest_row(self) -> int:
+    def widest_row(self, contract: Contract) -> int:
         return 6
 
     def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
@@ -91,4 +96,13 @@ class ThumbBackend(Backend):
 
 
 def _expanded(step: Instruction) -> Instruction:
+    match step.operands:
+        case Immediate(position), Address(base, offset) if step.mnemonic == ARGUMENT:
+            return instruction("add", ARGUMENTS[position], base, Immediate(offset))
+    if step.mnemonic == CALL:
+        return instruction("bl", step.operands[0])
     return instruction("sbcs", *step.operands * 3) if step.mnemonic == MASK else step
+
+
+def backend_for(target: Target) -> Backend:
+    return ThumbBackend(target)

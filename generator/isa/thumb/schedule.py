@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from limbsmith.generator.ir import COMMENT, Cell, Instruction, Register
+from limbsmith.generator.ir import ARGUMENT, CALL, COMMENT, Cell, Instruction, Register
 
 _REACH = 24
 
@@ -36,8 +36,8 @@ def _place_load(code: list[Instruction], load: Instruction) -> None:
 
 
 def _independent(load: Instruction, other: Instruction) -> bool:
-    if other.mnemonic == COMMENT:
-        return True
+    if other.mnemonic in (COMMENT, ARGUMENT, CALL):
+        return other.mnemonic == COMMENT
     target, cell = load.operands
     assert isinstance(cell, Cell)
     stored = other.cell()

@@ -5,11 +5,24 @@ from collections.abc import Sequence
 from limbsmith.generator.allocation import Moves, RegisterFile
 from limbsmith.generator.backend import Backend, Function, allocate_with_pointers, with_addresses
 from limbsmith.generator.builder import Builder
-from limbsmith.generator.ir import Address, Buffer, Cell, Immediate, Instruction, Operand, Register, Symbol, instruction
+from limbsmith.generator.ir import (
+    ARGUMENT,
+    CALL,
+    Address,
+    Buffer,
+    Cell,
+    Immediate,
+    Instruction,
+    Operand,
+    Register,
+    Symbol,
+    instruction,
+)
 from limbsmith.generator.isa.x86.builder import CLEAR, MASK, WIDEN, X86Builder
 from limbsmith.generator.isa.x86.registers import ARGUMENTS, CALLEE_SAVED, RAX, RCX, RDI, RDX, RSI, RSP, R, low_half
-from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
 
 _REGISTERS = RegisterFile([RAX, RCX, R[8], R[9], R[10], R[11], RSI, RDI, *CALLEE_SAVED, RDX], CALLEE_SAVED)
 
@@ -40,9 +53,9 @@ class X86Backend(Backend):
         return X86Builder()
 
     def best_parameters(self, contract: Contract) -> Parameters:
-        return Parameters(hybrid_width=8, karatsuba_depth=0)
+        return Parameters(unroll=1024, hybrid_width=8, karatsuba_depth=halvings(contract.limbs, 16))
 
-    def widest_row(self) -> int:
+    def widest_row(self, contract: Contract) -> int:
         return 9
 
     def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
@@ -73,6 +86,11 @@ class X86Backend(Backend):
 
 
 def _expanded(step: Instruction) -> Instruction:
+    match step.operands:
+        case Immediate(position), address if step.mnemonic == ARGUMENT:
+            return instruction("lea", ARGUMENTS[position], address)
+    if step.mnemonic == CALL:
+        return instruction("call", step.operands[0])
     if step.mnemonic == "mulx":
         return step.with_operands(*step.operands[:3])
     if step.mnemonic not in (MASK, CLEAR, WIDEN):
@@ -82,3 +100,7 @@ def _expanded(step: Instruction) -> Instruction:
     if step.mnemonic == MASK:
         return instruction("sbb", register, register)
     return instruction("xor" if step.mnemonic == CLEAR else "mov", low_half(register), low_half(register))
+
+
+def backend_for(target: Target) -> Backend:
+    return X86Backend(target)

@@ -9,11 +9,13 @@ from limbsmith.pipeline.export import digest
 from limbsmith.pipeline.report import Manifest, Report, read_manifest
 from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.verify.ecdh import FunctionVerdict, check_ecdh
-from limbsmith.verify.families import FAMILIES
+from limbsmith.verify.families import family_for, toolchain_for
 from limbsmith.verify.image import Image
-from limbsmith.verify.kernel import KernelVerdict, emulate_kernel, prove_kernel
-from limbsmith.verify.toolchain import BuildError, toolchain_for
+from limbsmith.verify.kernel import prove_kernel
+from limbsmith.verify.toolchain import BuildError
+from limbsmith.verify.trials import emulate_kernel
 from limbsmith.verify.vectors import Exchange, read_cdh_vectors
+from limbsmith.verify.verdict import KernelVerdict
 
 Progress = Callable[[str], None]
 Vectors = Mapping[str, Sequence[Exchange]]
@@ -73,7 +75,7 @@ def check_functions(manifest: Manifest, image: Image, vectors: Vectors, progress
     if manifest.library is None:
         return []
     verdicts: list[FunctionVerdict] = []
-    with FAMILIES[manifest.target.isa].emulator(image, manifest.target) as emulator:
+    with family_for(manifest.target).emulator(image, manifest.target) as emulator:
         for curve in manifest.library.curves:
             nist = " and NIST's vectors" if vectors[curve.name] else ""
             progress(f"Running {curve.nist_name} key exchange in {emulator.name} against OpenSSL{nist}")

@@ -1,5 +1,6 @@
 """`limbsmith kernel`: one operation as SYMBOL.S and SYMBOL.h."""
 
+import dataclasses
 import shlex
 import tempfile
 from pathlib import Path
@@ -10,12 +11,11 @@ from limbsmith.pipeline.check import Progress, check_kernels, link, require_fit,
 from limbsmith.pipeline.export import Destination, write_files, writing_to
 from limbsmith.pipeline.render import render, render_kernel
 from limbsmith.pipeline.report import KernelEntry, Manifest, Report
-from limbsmith.targets.contract import Contract, find_operation
-from limbsmith.targets.curve import parse_modulus
+from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
-from limbsmith.targets.numbers import MIN_BITS
+from limbsmith.targets.request import modulus_arguments, requested_contract
 from limbsmith.targets.target import Target, load_target, target_argument
-from limbsmith.verify.toolchain import toolchain_for
+from limbsmith.verify.families import toolchain_for
 
 _BEST = Parameters()
 
@@ -28,12 +28,14 @@ def make_kernel(
     bits: int | None = None,
     modulus: int | str | None = None,
     name: str | None = None,
+    public_data: bool = False,
     parameters: Parameters = _BEST,
     progress: Progress = silent,
 ) -> Report:
     """Generate, prove and emulate a kernel, then write it to `output` beside any others made there for this target."""
     chip = load_target(target)
-    contract, chosen = plan_kernel(_request(operation, chip, bits, modulus, name), chip, parameters)
+    wanted = requested_contract(operation, chip, bits, modulus, name, parameters.limb_bits)
+    contract, chosen = plan_kernel(dataclasses.replace(wanted, public_data=public_data), chip, parameters)
     symbol = contract.symbol
     destination = Destination(Path(output))
     neighbours = _neighbours(destination, chip, symbol)
@@ -62,19 +64,6 @@ def make_kernel(
     return report
 
 
-def _request(operation: str, target: Target, bits: int | None, modulus: int | str | None, name: str | None) -> Contract:
-    operation = operation.lower()
-    modular = find_operation(operation).modular
-    number = parse_modulus(modulus) if isinstance(modulus, str) else modulus
-    if number is not None and not modular:
-        raise BadInputError(f"'{operation}' takes --bits, not --modulus.")
-    if bits is None:
-        if not modular:
-            raise BadInputError(f"'{operation}' needs --bits, the size of its operands.")
-        bits = max((number or 0).bit_length(), MIN_BITS)
-    return Contract(f"ls_{operation}{bits}" if name is None else name, operation, bits, target.limb_bits, number or 0)
-
-
 def _neighbours(destination: Destination, target: Target, symbol: str) -> list[KernelEntry]:
     """The folder's other kernels, which stay in its report and are checked again."""
     earlier = destination.earlier
@@ -101,8 +90,7 @@ def _command(contract: Contract, target: Target, parameters: Parameters) -> str:
         "--bits",
         str(contract.bits),
     ]
-    if contract.modulus:
-        words += "--modulus", hex(contract.modulus)
+    words += modulus_arguments(contract) + ["--public-data"] * contract.public_data
     for name, value in parameters.given().items():
         words += "--" + name.replace("_", "-"), str(value)
     return shlex.join([*words, "--name", contract.symbol, "-o", "DIR"])

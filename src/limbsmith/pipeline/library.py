@@ -25,8 +25,8 @@ from limbsmith.pipeline.runtime import FIELD_OPERATIONS, NUMBER_OPERATIONS, runt
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.curve import Curve
 from limbsmith.targets.errors import BadInputError
-from limbsmith.verify.kernel import KernelVerdict
-from limbsmith.verify.toolchain import toolchain_for
+from limbsmith.verify.families import toolchain_for
+from limbsmith.verify.verdict import KernelVerdict
 
 Kernels = Mapping[Curve, Sequence[Kernel]]
 

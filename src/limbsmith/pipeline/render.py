@@ -7,7 +7,7 @@ import jinja2
 
 from limbsmith.generator.kernel import Kernel
 from limbsmith.targets.contract import Contract
-from limbsmith.verify.kernel import KernelVerdict
+from limbsmith.verify.verdict import KernelVerdict
 
 PACKAGE = Path(__file__).parent.parent
 

@@ -14,9 +14,10 @@ from limbsmith.targets.documents import read_text
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.target import Target, target_from_table
 from limbsmith.verify.ecdh import FunctionVerdict
+from limbsmith.verify.families import toolchain_for
 from limbsmith.verify.findings import PROOF_CHECKS
-from limbsmith.verify.kernel import KernelVerdict
-from limbsmith.verify.toolchain import tool_version, toolchain_for
+from limbsmith.verify.toolchain import tool_version
+from limbsmith.verify.verdict import KernelVerdict
 
 FORMAT = 1
 REPORT = "report.json"
@@ -127,16 +128,7 @@ def _kernel_json(entry: KernelEntry, verdict: KernelVerdict) -> dict[str, Any]:
     contract = entry.contract
     checks = {name: "proved" if name in verdict.passed else "not proved" for name in PROOF_CHECKS}
     return {
-        "symbol": contract.symbol,
-        "operation": contract.operation,
-        "bits": contract.bits,
-        "limb_bits": contract.limb_bits,
-        "operand_bytes": contract.operand_bytes,
-        "modulus": hex(contract.modulus) if contract.modulus else None,
-        "r_bits": contract.r_bits,
-        "equation": contract.equation,
-        "precondition": contract.precondition,
-        "overlap": contract.overlap,
+        **contract.to_json(),
         "parameters": dict(entry.parameters),
         "command": entry.command,
         "proved": verdict.proved,
@@ -180,10 +172,9 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
     target = target_from_table(document["target_definition"], "target_definition")
     kernels = []
     for row in document["kernels"]:
-        sizes = bits, limb_bits, r_bits = row["bits"], row["limb_bits"], row["r_bits"]
-        if any(type(size) is not int for size in sizes) or limb_bits not in target.limb_sizes:
-            raise ValueError("a kernel's sizes are not valid")
-        contract = Contract(row["symbol"], row["operation"], bits, limb_bits, int(row["modulus"] or "0", 16), r_bits)
+        contract = Contract.from_json(row)
+        if contract.limb_bits not in target.core.limb_sizes:
+            raise ValueError("a kernel's limbs do not suit its target")
         kernels.append(KernelEntry(contract, dict(row["parameters"]), str(row["command"])))
     if not kernels:
         raise ValueError("it lists no kernel")

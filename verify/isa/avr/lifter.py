@@ -94,6 +94,15 @@ class AvrLifter(Lifter):
         if self.memory.stack_floor != self._address_bytes:
             raise NotProvedError("abi", "the stack pointer is not restored")
 
+    def hand_over(self, count: int) -> list[Datum]:
+        self._require_whole_stack_pointer()
+        if self.registers[1] != 0:
+            raise NotProvedError("abi", "r1 is not zero at a call")
+        arguments = [self._pair(24 - 2 * position) for position in range(count)]
+        for index in set(range(32)) - {1, *_SAVED}:
+            self.registers[index] = Unknown(f"r{index} after a call")
+        return arguments
+
     def returned(self) -> list[Datum]:
         return self.registers[24:26]
 
@@ -355,6 +364,8 @@ class AvrLifter(Lifter):
         self._branch(destination, taken=True)
 
     def op_rcall(self, destination: str) -> None:
+        if self.call_by_contract(self._destination(destination)):
+            return
         assert self.next_address is not None
         for part in range(self._address_bytes):
             self._push(Pointer(CODE, self.next_address, part))

@@ -49,6 +49,12 @@ class ThumbLifter(Lifter):
         if self.memory.stack_floor:
             raise NotProvedError("abi", "the stack pointer is not restored")
 
+    def hand_over(self, count: int) -> list[Datum]:
+        arguments = self.registers[:count]
+        for index in (0, 1, 2, 3, 12, _LR):
+            self.registers[index] = Unknown(f"r{index} after a call")
+        return arguments
+
     def returned(self) -> list[Datum]:
         return [self.registers[0]]
 
@@ -278,6 +284,8 @@ class ThumbLifter(Lifter):
         self._branch(destination, taken=True)
 
     def op_bl(self, destination: str) -> None:
+        if self.call_by_contract(number(destination.removeprefix("#"))):
+            return
         assert self.next_address is not None
         self.registers[_LR] = Pointer(CODE, self.next_address)
         self._branch(destination, taken=True)

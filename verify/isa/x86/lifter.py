@@ -51,6 +51,13 @@ class X86Lifter(Lifter):
         if self.memory.stack_floor != 8:
             raise NotProvedError("abi", "the stack pointer is not restored")
 
+    def hand_over(self, count: int) -> list[Datum]:
+        arguments = [self.registers[name] for name in _ARGUMENTS[:count]]
+        for name in self.registers.keys() - {"rsp", *_SAVED}:
+            self.registers[name] = Unknown(f"{name} after a call")
+        self.overflow = Unknown("the flags after a call")
+        return arguments
+
     def returned(self) -> list[Datum]:
         return [self._get("eax", 32)]
 
@@ -248,6 +255,8 @@ class X86Lifter(Lifter):
         self._branch(destination, taken=True)
 
     def op_call(self, destination: str) -> None:
+        if self.call_by_contract(number(destination)):
+            return
         assert self.next_address is not None
         self._push(Pointer(CODE, self.next_address))
         self._branch(destination, taken=True)

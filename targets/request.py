@@ -1,0 +1,33 @@
+"""From what the user asks of `limbsmith kernel` to a contract, and back."""
+
+from limbsmith.targets.contract import Contract, find_operation
+from limbsmith.targets.curve import parse_modulus
+from limbsmith.targets.errors import BadInputError
+from limbsmith.targets.numbers import MIN_BITS
+from limbsmith.targets.target import Target
+
+
+def requested_contract(
+    operation: str, target: Target, bits: int | None, modulus: int | str | None, name: str | None, limb_bits: int | None
+) -> Contract:
+    """Its scaling is left to the generator, which knows the modulus form."""
+    operation = operation.lower()
+    modular = find_operation(operation).modular
+    number = parse_modulus(modulus) if isinstance(modulus, str) else modulus
+    if number is not None and not modular:
+        raise BadInputError(f"'{operation}' takes --bits, not --modulus.")
+    if bits is None:
+        if not modular:
+            raise BadInputError(f"'{operation}' needs --bits, the size of its operands.")
+        bits = max((number or 0).bit_length(), MIN_BITS)
+    if limb_bits not in (None, *target.core.limb_sizes):
+        sizes = ", ".join(map(str, sorted(target.core.limb_sizes)))
+        raise BadInputError(f"{target.name} has no limbs of {limb_bits} bits; use --limb-bits {sizes}.")
+    if name and "__" in name:
+        raise BadInputError("A symbol may not hold two underscores in a row: C++ reserves such names.")
+    symbol = f"ls_{operation}{bits}" if name is None else name
+    return Contract(symbol, operation, bits, limb_bits or target.limb_bits, number or 0)
+
+
+def modulus_arguments(contract: Contract) -> list[str]:
+    return ["--modulus", hex(contract.modulus)] if contract.modulus else []

@@ -1,0 +1,12 @@
+"""How x86 code is built, lifted and run."""
+
+from limbsmith.targets.target import Target
+from limbsmith.verify.families import Family
+from limbsmith.verify.isa.x86.cycles import modelled_cycles
+from limbsmith.verify.isa.x86.emulator import X86Emulator
+from limbsmith.verify.isa.x86.lifter import X86Lifter, x86_decoder
+from limbsmith.verify.isa.x86.toolchain import x86_toolchain
+
+
+def describe(target: Target) -> Family:
+    return Family(x86_toolchain(), x86_decoder, X86Lifter, X86Emulator, modelled_cycles)

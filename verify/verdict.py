@@ -1,0 +1,36 @@
+"""What was found out about one kernel."""
+
+from dataclasses import dataclass, field
+
+from limbsmith.targets.contract import Contract
+from limbsmith.verify.findings import PROOF_CHECKS
+
+
+@dataclass(frozen=True)
+class Failure:
+    check: str
+    reason: str
+    place: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.check} check: {self.reason}" + (f" ({self.place})" if self.place else "")
+
+
+@dataclass
+class KernelVerdict:
+    contract: Contract
+    passed: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    failing_input: dict[str, str] | None = None
+    cases: int = 0
+    emulator: str | None = None
+    cycles: int | None = None
+    cycle_basis: str | None = None
+    instructions: int = 0
+    flash: int | None = None
+    stack: int | None = None
+    sha256: str | None = None
+
+    @property
+    def proved(self) -> bool:
+        return set(self.passed) >= PROOF_CHECKS.keys() and not self.failures
