@@ -12,7 +12,7 @@
  * Overlap:   out may be the same pointer as a or b, but must not overlap otherwise
  * Arguments: out in r0, a in r1, b in r2
  * Saves:     r4, r5, r6, r7, r8, r9, r10, r11, lr
- * Made with: method schoolbook, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0
+ * Made with: method schoolbook, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0, unroll 1024
  * Costs:     246 cycles (modelled), 712 bytes of code, 72 bytes of stack
  */
 #if !(defined(__thumb2__) && defined(__ARM_FEATURE_DSP))
@@ -28,7 +28,7 @@
 ls_p256_modmul:
     push    {r4, r5, r6, r7, r8, r9, r10, r11, lr}
     sub     sp, #36
-    /* The 16-limb product */
+    /* A product of 8 by 8 limbs */
     ldr     r3, [r1, #0]
     ldr     r12, [r2, #0]
     ldr     lr, [r2, #4]

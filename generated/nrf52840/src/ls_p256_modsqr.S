@@ -12,7 +12,7 @@
  * Overlap:   out may be the same pointer as a, but must not overlap otherwise
  * Arguments: out in r0, a in r1
  * Saves:     r4, r5, r6, r7, r8, r9, r10, r11, lr
- * Made with: method lazy-doubling, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0
+ * Made with: method lazy-doubling, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0, unroll 1024
  * Costs:     209 cycles (modelled), 596 bytes of code, 68 bytes of stack
  */
 #if !(defined(__thumb2__) && defined(__ARM_FEATURE_DSP))
@@ -28,7 +28,7 @@
 ls_p256_modsqr:
     push    {r4, r5, r6, r7, r8, r9, r10, r11, lr}
     sub     sp, #32
-    /* The 16-limb product */
+    /* A product of 8 by 8 limbs */
     ldr     r2, [r1, #0]
     ldr     r3, [r1, #4]
     ldr     r12, [r1, #8]

@@ -12,7 +12,7 @@
  * Overlap:   out may be the same pointer as a or b, but must not overlap otherwise
  * Arguments: out in rdi, a in rsi, b in rdx
  * Saves:     rbx, rbp, r12, r13, r14, r15
- * Made with: method schoolbook, modulus-form montgomery, limb-bits 64, hybrid-width 8, karatsuba-depth 0
+ * Made with: method schoolbook, modulus-form montgomery, limb-bits 64, hybrid-width 8, karatsuba-depth 0, unroll 1024
  * Costs:     52 cycles (modelled), 641 bytes of code, 56 bytes of stack
  */
 #if !(defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__))
@@ -31,7 +31,7 @@ ls_p256_modmul:
     push    %r13
     push    %r14
     push    %r15
-    /* The 8-limb product */
+    /* A product of 4 by 4 limbs */
     mov     %rdx, %rax
     mov     (%rsi), %rdx
     mulx    (%rax), %r8, %rcx

@@ -12,7 +12,7 @@
  * Overlap:   out may be the same pointer as a, but must not overlap otherwise
  * Arguments: out in rdi, a in rsi
  * Saves:     rbx, rbp, r12, r13, r14, r15
- * Made with: method lazy-doubling, modulus-form montgomery, limb-bits 64, hybrid-width 8, karatsuba-depth 0
+ * Made with: method lazy-doubling, modulus-form montgomery, limb-bits 64, hybrid-width 8, karatsuba-depth 0, unroll 1024
  * Costs:     47 cycles (modelled), 588 bytes of code, 56 bytes of stack
  */
 #if !(defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__))
@@ -31,7 +31,7 @@ ls_p256_modsqr:
     push    %r13
     push    %r14
     push    %r15
-    /* The 8-limb product */
+    /* A product of 4 by 4 limbs */
     mov     (%rsi), %rdx
     mulx    8(%rsi), %rcx, %rax
     mulx    16(%rsi), %r9, %r8
