@@ -8,6 +8,7 @@ from limbsmith.generator.ir import Buffer, Word
 from limbsmith.generator.products import Products
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError, unknown
+from limbsmith.targets.target import Target
 
 MODULUS_FORMS = ("montgomery",)
 _MOST_SPARSE_TERMS = 6
@@ -21,6 +22,14 @@ def settle_form(contract: Contract, requested: str | None) -> tuple[str | None, 
     if form == "montgomery" and contract.modulus % 2 == 0:
         raise BadInputError("Montgomery form needs an odd modulus, and this one is even.")
     return form, contract.limbs * contract.limb_bits if contract.kind.scaled else 0
+
+
+def workable_forms(contract: Contract) -> list[str]:
+    return [form for form in MODULUS_FORMS if contract.modulus % 2]
+
+
+def fastest_form(contract: Contract, target: Target) -> str:
+    return workable_forms(contract)[0]
 
 
 def modular_result(

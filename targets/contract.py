@@ -36,6 +36,10 @@ OPERATIONS = {
     "compare": Operation("result = -1, 0 or 1 as a is below, equal to or above b", output_width=0, returns="int"),
 }
 
+# What `--modulus` says when N is an argument, and that argument's name.
+RUNTIME = "runtime"
+MODULUS = "modulus"
+
 _RESERVED = re.compile(
     "alignas|alignof|and|and_eq|asm|auto|bitand|bitor|bool|break|case|catch|char|class|compl|concept|const|consteval|"
     "constexpr|constinit|continue|decltype|default|delete|do|double|else|enum|explicit|export|extern|false|float|for|"
@@ -75,21 +79,25 @@ class Contract:
     r_bits: int = 0
     # No operand is secret, so instructions whose time varies with the data are allowed.
     public_data: bool = False
+    # N is not `modulus`, which stays 0, but comes in one more array, followed by its constants.
+    runtime_modulus: bool = False
 
     def __post_init__(self) -> None:
         check_identifier(self.symbol, "symbol")
         modular = find_operation(self.operation).modular
         if not MIN_BITS <= self.bits <= MAX_BITS:
             raise BadInputError(f"{quoted(self.bits)} bits is outside the limit of {MIN_BITS} to {MAX_BITS} bits.")
-        if modular and self.modulus < 2:
+        if self.runtime_modulus and self.modulus:
+            raise BadInputError("A modulus is either fixed or given at run time, not both.")
+        if modular and self.modulus < 2 and not self.runtime_modulus:
             raise BadInputError(f"'{self.operation}' needs a --modulus of 2 or more.")
-        if self.modulus and not modular:
+        if (self.modulus or self.runtime_modulus) and not modular:
             raise BadInputError(f"'{self.operation}' takes --bits, not --modulus.")
         if self.modulus.bit_length() > self.bits:
             raise BadInputError(f"The modulus has {self.modulus.bit_length()} bits, more than --bits {self.bits}.")
         if not 0 <= self.r_bits <= 2 * MAX_BITS:
             raise BadInputError(f"r_bits is outside the limit of 0 to {2 * MAX_BITS}.")
-        if self.r_bits and self.modulus % 2 == 0:
+        if self.r_bits and self.modulus % 2 == 0 and not self.runtime_modulus:
             raise BadInputError("Montgomery form needs an odd modulus, and this one is even.")
 
     def renamed(self, symbol: str) -> "Contract":
@@ -116,12 +124,26 @@ class Contract:
     def arrays(self) -> dict[str, int]:
         """The length in limbs of each array, in the order of the arguments."""
         output = {"out": self.kind.output_width * self.limbs} if self.kind.output_width else {}
-        return output | dict.fromkeys(self.kind.inputs, self.kind.input_width * self.limbs)
+        inputs = dict.fromkeys(self.kind.inputs, self.kind.input_width * self.limbs)
+        return output | inputs | ({MODULUS: 2 * self.limbs} if self.runtime_modulus else {})
+
+    @property
+    def input_arrays(self) -> dict[str, int]:
+        return {name: limbs for name, limbs in self.arrays.items() if name != "out"}
+
+    @property
+    def capacity(self) -> int:
+        """One more than the largest number that an operand's limbs can hold."""
+        return 1 << self.limbs * self.limb_bits
+
+    def modulus_array(self, modulus: int) -> int:
+        """The run-time argument for an odd N: N, and then -1/N modulo the capacity."""
+        return modulus + self.capacity * (-pow(modulus, -1, self.capacity) % self.capacity)
 
     @property
     def input_bound(self) -> int:
-        """Every input array holds a number below this."""
-        return int((self.modulus or 1 << self.limbs * self.limb_bits) ** self.kind.input_width)
+        """Every operand is below this."""
+        return int((self.modulus or self.capacity) ** self.kind.input_width)
 
     @property
     def in_place_inputs(self) -> tuple[str, ...]:
@@ -134,9 +156,12 @@ class Contract:
 
     @property
     def precondition(self) -> str:
-        if not self.modulus:
+        if not self.kind.modular:
             return "any value of every limb"
-        return ", ".join(f"{name} < N{'^2' if self.kind.input_width == 2 else ''}" for name in self.kind.inputs)
+        ranges = ", ".join(f"{name} < N{'^2' if self.kind.input_width == 2 else ''}" for name in self.kind.inputs)
+        if not self.runtime_modulus:
+            return ranges
+        return f"{ranges}; {MODULUS} holds an odd N, then -1/N mod 2^{self.limbs * self.limb_bits}"
 
     @property
     def overlap(self) -> str:
@@ -171,7 +196,7 @@ class Contract:
             "bits": self.bits,
             "limb_bits": self.limb_bits,
             "operand_bytes": self.operand_bytes,
-            "modulus": hex(self.modulus) if self.modulus else None,
+            "modulus": RUNTIME if self.runtime_modulus else hex(self.modulus) if self.modulus else None,
             "r_bits": self.r_bits,
             "public_data": self.public_data,
             "equation": self.equation,
@@ -184,8 +209,9 @@ class Contract:
         sizes = bits, limb_bits, r_bits = row["bits"], row["limb_bits"], row["r_bits"]
         if any(type(size) is not int for size in sizes) or limb_bits < 1:
             raise ValueError("a kernel's sizes are not valid")
-        modulus = int(row["modulus"] or "0", 16)
-        return Contract(row["symbol"], row["operation"], bits, limb_bits, modulus, r_bits, row["public_data"] is True)
+        runtime, public = row["modulus"] == RUNTIME, row["public_data"] is True
+        modulus = 0 if runtime else int(row["modulus"] or "0", 16)
+        return Contract(row["symbol"], row["operation"], bits, limb_bits, modulus, r_bits, public, runtime)
 
     def expected(self, inputs: Mapping[str, int]) -> tuple[int | None, int | None]:
         """The output array and the returned value, by Python's integers."""
@@ -202,4 +228,5 @@ class Contract:
             case "compare":
                 return None, (a > b) - (a < b)
         exact = {"reduce": a, "modadd": a + b, "modsub": a - b}.get(self.operation, a * b)
-        return exact * pow(2, -self.r_bits, self.modulus) % self.modulus, None
+        modulus = self.modulus or inputs[MODULUS] % self.capacity
+        return exact * pow(2, -self.r_bits, modulus) % modulus, None

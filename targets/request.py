@@ -1,6 +1,6 @@
 """From what the user asks of `limbsmith kernel` to a contract, and back."""
 
-from limbsmith.targets.contract import Contract, find_operation
+from limbsmith.targets.contract import RUNTIME, Contract, find_operation
 from limbsmith.targets.curve import parse_modulus
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.numbers import MIN_BITS
@@ -13,12 +13,15 @@ def requested_contract(
     """Its scaling is left to the generator, which knows the modulus form."""
     operation = operation.lower()
     modular = find_operation(operation).modular
-    number = parse_modulus(modulus) if isinstance(modulus, str) else modulus
+    runtime = isinstance(modulus, str) and modulus.strip().lower() == RUNTIME
+    number = 0 if runtime else parse_modulus(modulus) if isinstance(modulus, str) else modulus
     if number is not None and not modular:
         raise BadInputError(f"'{operation}' takes --bits, not --modulus.")
     if bits is None:
         if not modular:
             raise BadInputError(f"'{operation}' needs --bits, the size of its operands.")
+        if runtime:
+            raise BadInputError("--modulus runtime needs --bits, the size of the largest modulus.")
         bits = max((number or 0).bit_length(), MIN_BITS)
     if limb_bits not in (None, *target.core.limb_sizes):
         sizes = ", ".join(map(str, sorted(target.core.limb_sizes)))
@@ -26,8 +29,10 @@ def requested_contract(
     if name and "__" in name:
         raise BadInputError("A symbol may not hold two underscores in a row: C++ reserves such names.")
     symbol = f"ls_{operation}{bits}" if name is None else name
-    return Contract(symbol, operation, bits, limb_bits or target.limb_bits, number or 0)
+    return Contract(symbol, operation, bits, limb_bits or target.limb_bits, number or 0, runtime_modulus=runtime)
 
 
 def modulus_arguments(contract: Contract) -> list[str]:
+    if contract.runtime_modulus:
+        return ["--modulus", RUNTIME]
     return ["--modulus", hex(contract.modulus)] if contract.modulus else []

@@ -24,8 +24,8 @@ class Memory:
         self.stack_floor = 0
         self.deepest = 0
         self._caller_bytes = 0
-        for name in contract.kind.inputs:
-            self.inputs[name] = [Wire(contract.limb_bits) for _ in range(contract.arrays[name])]
+        for name, limbs in contract.input_arrays.items():
+            self.inputs[name] = [Wire(contract.limb_bits) for _ in range(limbs)]
             for index, wire in enumerate(self.inputs[name]):
                 self._cells[name][index * self._limb_bytes] = self._limb_bytes, wire
 

@@ -12,6 +12,9 @@ from limbsmith.verify.samples import sample_inputs
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
 CASES = 200
+# A very long kernel gets fewer cases, so that all of them run about this many instructions.
+_FEWEST_CASES = 20
+_INSTRUCTIONS = 10_000_000
 # After a failed proof, look longer for an input that shows why.
 _SEARCH_CASES = 4000
 _SEARCH_INSTRUCTIONS = 100_000_000
@@ -20,7 +23,8 @@ _SEARCH_INSTRUCTIONS = 100_000_000
 def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspects: list[dict[str, int]]) -> None:
     contract = verdict.contract
     searching = min(_SEARCH_CASES, _SEARCH_INSTRUCTIONS // (verdict.instructions + 1)) if verdict.failures else 0
-    samples = itertools.islice(sample_inputs(contract, target.int_bits), max(CASES, searching))
+    cases = max(_FEWEST_CASES, min(CASES, _INSTRUCTIONS // (verdict.instructions + 1)))
+    samples = itertools.islice(sample_inputs(contract, target.int_bits), max(cases, searching))
     counts = set()
     with family_for(target).emulator(image, target) as emulator:
         verdict.emulator, verdict.cycle_basis = emulator.name, emulator.cycle_basis
@@ -34,10 +38,10 @@ def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspect
                 verdict.failing_input = {name: hex(value) for name, value in inputs.items()}
                 return
             verdict.cases += 1
-    if len(counts) > 1:
+    if len(counts) > 1 and not contract.public_data:
         verdict.failures.append(Failure("emulation", "the cycle count varies with the input"))
         return
-    verdict.cycles = counts.pop() or verdict.cycles
+    verdict.cycles = max(filter(None, counts), default=verdict.cycles)
     verdict.passed.append("emulation")
 
 
@@ -69,7 +73,7 @@ def _run_case(
         raise EmulationError(f"out is {contract.unpack(found):#x}, not {out:#x}")
     if result is not None and (run.result - result) % (1 << int_bits):
         raise EmulationError(f"it returns {run.result % (1 << int_bits):#x}, not {result}")
-    for name in contract.kind.inputs:
+    for name in contract.input_arrays:
         if arrays[name] is not arrays.get("out") and arrays[name] != contract.pack(inputs[name], contract.arrays[name]):
             raise EmulationError(f"it changed its input {name}")
     return run
