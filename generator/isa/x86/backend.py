@@ -1,13 +1,14 @@
-"""Whole x86-64 functions in the System V calling convention, printed in AT&T syntax."""
+"""Whole x86 functions in the System V calling conventions, printed in AT&T syntax."""
 
 from collections.abc import Sequence
 
-from limbsmith.generator.allocation import Moves, RegisterFile
-from limbsmith.generator.backend import Backend, Function, allocate_with_pointers, with_addresses
+from limbsmith.generator.allocation import Allocation, Moves, RegisterFile, allocate
+from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.builder import Builder
+from limbsmith.generator.frame import spill_to_frame
 from limbsmith.generator.ir import (
     ARGUMENT,
-    CALL,
+    HOLD,
     Address,
     Buffer,
     Cell,
@@ -15,59 +16,96 @@ from limbsmith.generator.ir import (
     Instruction,
     Operand,
     Register,
+    Slot,
     Symbol,
+    Value,
     instruction,
 )
-from limbsmith.generator.isa.x86.builder import CLEAR, MASK, WIDEN, X86Builder
-from limbsmith.generator.isa.x86.registers import ARGUMENTS, CALLEE_SAVED, RAX, RCX, RDI, RDX, RSI, RSP, R, low_half
+from limbsmith.generator.isa.x86.adx import AdxBuilder
+from limbsmith.generator.isa.x86.builder import INCOMING, X86Builder
+from limbsmith.generator.isa.x86.classic import ClassicBuilder
+from limbsmith.generator.isa.x86.lowering import CONSTANT, COPY, Lowering
+from limbsmith.generator.isa.x86.registers import CDECL, RDX, SYSTEM_V, sized
 from limbsmith.generator.parameters import Parameters, halvings
+from limbsmith.generator.passes import prepare
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
-_REGISTERS = RegisterFile([RAX, RCX, R[8], R[9], R[10], R[11], RSI, RDI, *CALLEE_SAVED, RDX], CALLEE_SAVED)
+# A called multiplier takes at most this many arguments.
+_OUTGOING = 3
 
 
 class _Moves(Moves):
     def move(self, target: Register, source: Register) -> Instruction:
-        return instruction("mov", target, source)
+        return instruction(COPY, target, source)
 
     def load(self, target: Register, cell: Cell) -> Instruction:
-        return instruction("mov", target, cell)
+        return instruction(COPY if cell.buffer is INCOMING else "mov", target, cell)
 
     def store(self, cell: Cell, source: Register) -> Instruction:
         return instruction("mov", cell, source)
 
     def constant(self, target: Register, value: int) -> list[Instruction]:
-        if value < 1 << 32:
-            return [instruction("mov", low_half(target), Immediate(value))]
-        return [instruction("mov", target, Immediate(value))]
+        return [instruction(CONSTANT, target, Immediate(value))]
 
 
 class X86Backend(Backend):
-    argument_registers = tuple(register.name for register in ARGUMENTS)
     directives = ('.section .note.GNU-stack,"",%progbits',)
     alignment = 16
-    core_test = "defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)"
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self._has_adx = {"bmi2", "adx"} <= target.core.features
+        if "long-mode" in target.core.features:
+            self._convention = SYSTEM_V
+            self.argument_registers = [register.name for register in SYSTEM_V.arguments]
+            self.core_test = "defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)"
+        else:
+            self._convention = CDECL
+            self.argument_registers = [f"{4 * position}(%esp)" for position in range(1, 7)]
+            self.core_test = "defined(__i386__) && defined(__ELF__)"
 
     def new_builder(self, contract: Contract) -> Builder:
-        return X86Builder()
+        return (AdxBuilder if self._has_adx else ClassicBuilder)(contract.limb_bits, self._convention)
 
     def best_parameters(self, contract: Contract) -> Parameters:
-        return Parameters(unroll=1024, hybrid_width=8, karatsuba_depth=halvings(contract.limbs, 16))
+        return Parameters(
+            unroll=16 * contract.limb_bits,
+            hybrid_width=min(8, self.widest_row(contract)),
+            karatsuba_depth=halvings(contract.limbs, 16),
+        )
 
     def widest_row(self, contract: Contract) -> int:
-        return 9
+        return 9 if self._convention is SYSTEM_V else 2
 
     def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
-        code, frame_limbs, touched = allocate_with_pointers(builder, arguments, ARGUMENTS, _REGISTERS, _Moves())
-        body = [_expanded(step) for step in with_addresses(code, RSP, 8)]
-        if frame_limbs:
-            size = Immediate(8 * frame_limbs)
-            body = [instruction("sub", RSP, size), *body, instruction("add", RSP, size)]
-        saved = [register for register in CALLEE_SAVED if register in touched]
-        pushes = [instruction("push", register) for register in saved]
-        pops = [instruction("pop", register) for register in reversed(saved)]
-        return Function([*pushes, *body, *pops, instruction("ret")], [register.name for register in saved])
+        assert isinstance(builder, X86Builder)
+        convention = self._convention
+        allocation = self._allocate(builder, arguments)
+        calls = any(step.mnemonic == ARGUMENT for step in allocation.code)
+        code, frame_limbs = spill_to_frame(allocation.code, _OUTGOING if calls and not convention.arguments else 0)
+        saved = [register for register in convention.callee_saved if register in allocation.touched]
+        lowering = Lowering(convention, builder.limb_bits, code, frame_limbs, saved)
+        return Function(lowering.function(), [sized(register, convention.pointer_bits).name for register in saved])
+
+    def _allocate(self, builder: X86Builder, arguments: Sequence[Buffer]) -> Allocation:
+        """Every pointer has a home on the stack, so it leaves its register for free and never spills as a limb."""
+        convention = self._convention
+        pointers = {buffer: Value(builder.ones, Cell(INCOMING, index)) for index, buffer in enumerate(arguments)}
+        builder.emit(HOLD, *(Slot(pointer, memory_ok=True) for pointer in pointers.values()), pinned=True)
+        # RDX comes last, since MULX wants it.
+        order = sorted((*convention.scratch, *convention.callee_saved), key=lambda register: register is RDX)
+        order = [register for register in order if register not in builder.claimed]
+        arrivals = builder.arrivals | dict(zip(pointers.values(), convention.arguments, strict=False))
+        moves = []
+        for value, register in arrivals.items():
+            if register in builder.claimed:
+                arrivals[value] = next(each for each in order if each not in arrivals.values())
+                moves.append(instruction(COPY, arrivals[value], register))
+        registers = RegisterFile(order, convention.callee_saved)
+        allocation = allocate(prepare(builder), registers, _Moves(), arrivals, pointers, builder.schedule)
+        allocation.code[:0] = moves
+        return allocation
 
     def format(self, step: Instruction) -> str:
         return super().format(step.with_operands(*reversed(step.operands)))
@@ -83,23 +121,6 @@ class X86Backend(Backend):
             case Address(base, offset):
                 return f"{offset or ''}(%{base.name})"
         raise AssertionError(operand)
-
-
-def _expanded(step: Instruction) -> Instruction:
-    match step.operands:
-        case Immediate(position), address if step.mnemonic == ARGUMENT:
-            return instruction("lea", ARGUMENTS[position], address)
-    if step.mnemonic == CALL:
-        return instruction("call", step.operands[0])
-    if step.mnemonic == "mulx":
-        return step.with_operands(*step.operands[:3])
-    if step.mnemonic not in (MASK, CLEAR, WIDEN):
-        return step
-    (register,) = step.operands
-    assert isinstance(register, Register)
-    if step.mnemonic == MASK:
-        return instruction("sbb", register, register)
-    return instruction("xor" if step.mnemonic == CLEAR else "mov", low_half(register), low_half(register))
 
 
 def backend_for(target: Target) -> Backend:

@@ -1,71 +1,103 @@
-/* Calls x86 functions inside this process, on a stack that the caller can inspect. */
+/* Calls x86 functions inside this process, on a stack that the caller can inspect. Built with TIMED, it also times
+ * them. It uses no C library, so that i386 needs no multilib. */
+#define DRIVER_WITHOUT_LIBC
 #include "driver.h"
 
-#include <string.h>
-#include <sys/mman.h>
-#include <ucontext.h>
-
-/* Images are linked at CODE_START. Only the top of the arena is ours: it holds the trampoline's frame. */
+/* Images are linked at CODE_START. Above the arena is room for arguments that go on the stack. */
 enum {
     CODE_START = 0x10000000,
     CODE_SIZE = 0x1000000,
     ARENA_SIZE = 0x8000,
-    ARENA_START = CODE_START + CODE_SIZE - ARENA_SIZE,
+    ARENA_END = CODE_START + CODE_SIZE - 64,
     SECONDS_ALLOWED = 20
 };
 
-typedef uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+#ifdef __x86_64__
+enum { SYS_READ = 0, SYS_WRITE = 1, SYS_MMAP = 9, SYS_DUP = 32, SYS_DUP2 = 33, SYS_ALARM = 37, SYS_CLOCK = 228 };
+#else
+enum { SYS_READ = 3, SYS_WRITE = 4, SYS_MMAP = 192, SYS_DUP = 41, SYS_DUP2 = 63, SYS_ALARM = 27, SYS_CLOCK = 265 };
+#endif
+enum { READ_WRITE_EXECUTE = 7, PRIVATE_ANONYMOUS = 0x22, MONOTONIC = 1 };
 
-static uint8_t *memory;
-static function callee;
-static uint64_t callee_arguments[ARGUMENT_COUNT];
-static uint64_t callee_result;
+long system_call(const long request[7]);
+uintptr_t call_on_stack(uintptr_t entry, const uintptr_t arguments[ARGUMENT_COUNT], uintptr_t top);
+
+static long read(int descriptor, void *bytes, size_t size) {
+    return system_call((const long[7]){SYS_READ, descriptor, (long)bytes, (long)size});
+}
+
+static long write(int descriptor, const void *bytes, size_t size) {
+    return system_call((const long[7]){SYS_WRITE, descriptor, (long)bytes, (long)size});
+}
+
+static int dup(int descriptor) {
+    return (int)system_call((const long[7]){SYS_DUP, descriptor});
+}
+
+static int dup2(int descriptor, int copy) {
+    return (int)system_call((const long[7]){SYS_DUP2, descriptor, copy});
+}
 
 static uint8_t *locate(enum command command, uint64_t address, uint64_t size) {
     (void)command;
-    return address >= CODE_START && address + size <= CODE_START + CODE_SIZE ? memory + (address - CODE_START) : NULL;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return address >= CODE_START && address + size <= CODE_START + CODE_SIZE ? (uint8_t *)(uintptr_t)address : NULL;
 }
 
-static void trampoline(void) {
-    const uint64_t *a = callee_arguments;
-    callee_result = callee(a[0], a[1], a[2], a[3], a[4], a[5]);
+#ifdef TIMED
+enum { RUN_NANOSECONDS = 100000, TOTAL_NANOSECONDS = 50000000 };
+
+typedef void (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+static uint64_t now(void) {
+    long time[2] = {0};
+    system_call((const long[7]){SYS_CLOCK, MONOTONIC, (long)time});
+    return (uint64_t)time[0] * 1000000000U + (uint64_t)time[1];
 }
 
-static int run_in_arena(void) {
-    ucontext_t outer;
-    ucontext_t inner;
-    if (getcontext(&inner) != 0) {
-        return -1;
+static uint64_t time_run(function callee, const uintptr_t a[ARGUMENT_COUNT], unsigned doublings) {
+    const uint64_t start = now();
+    for (uint32_t left = (uint32_t)1 << doublings; left > 0; left--) {
+        callee(a[0], a[1], a[2], a[3], a[4], a[5]);
     }
-    inner.uc_stack.ss_sp = locate(WRITE, ARENA_START, ARENA_SIZE);
-    inner.uc_stack.ss_size = ARENA_SIZE;
-    inner.uc_link = &outer;
-    makecontext(&inner, trampoline, 0);
-    return swapcontext(&outer, &inner);
+    return now() - start;
 }
+
+/* The best of many runs, each too short to be interrupted often. Calls double in number until a run is long enough. */
+static uint64_t picoseconds_per_call(function callee, const uintptr_t arguments[ARGUMENT_COUNT]) {
+    const uint64_t end = now() + TOTAL_NANOSECONDS;
+    uint64_t best = UINT64_MAX;
+    unsigned doublings = 0;
+    while (best == UINT64_MAX || now() < end) {
+        const uint64_t elapsed = time_run(callee, arguments, doublings);
+        if (elapsed < RUN_NANOSECONDS) {
+            doublings++;
+            best = UINT64_MAX;
+        } else if (elapsed < best) {
+            best = elapsed;
+        }
+    }
+    return best * 1000 >> doublings;
+}
+#endif
 
 static struct outcome call(uint64_t entry, const uint64_t arguments[ARGUMENT_COUNT], uint64_t limit) {
+    struct outcome outcome = {NO_FAULT, 0, 0};
+    uintptr_t words[ARGUMENT_COUNT];
     (void)limit;
-    callee = (function)(uintptr_t)entry; /* NOLINT(performance-no-int-to-ptr) */
-    memcpy(callee_arguments, arguments, sizeof callee_arguments);
-    alarm(SECONDS_ALLOWED);
-    const int status = run_in_arena();
-    alarm(0);
-    return (struct outcome){status == 0 ? NO_FAULT : CRASHED, callee_result, 0};
-}
-
-/* Returns the address just above its own return address. */
-static uintptr_t find_stack_top(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f) {
-    return (uintptr_t)__builtin_frame_address(0) + 2 * sizeof(void *) + (a | b | c | d | e | f);
+    for (int index = 0; index < ARGUMENT_COUNT; index++) {
+        words[index] = (uintptr_t)arguments[index];
+    }
+    system_call((const long[7]){SYS_ALARM, SECONDS_ALLOWED});
+    outcome.result = call_on_stack((uintptr_t)entry, words, ARENA_END);
+#ifdef TIMED
+    outcome.cycles = picoseconds_per_call((function)(uintptr_t)entry, words); /* NOLINT(performance-no-int-to-ptr) */
+#endif
+    system_call((const long[7]){SYS_ALARM, 0});
+    return outcome;
 }
 
 int main(void) {
-    static const uint64_t zeros[ARGUMENT_COUNT];
-    const int access = PROT_READ | PROT_WRITE | PROT_EXEC;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    memory = mmap((void *)CODE_START, CODE_SIZE, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if ((uintptr_t)memory != CODE_START) {
-        return 1;
-    }
-    return serve(ARENA_START, call((uintptr_t)find_stack_top, zeros, 0).result);
+    const long request[7] = {SYS_MMAP, CODE_START, CODE_SIZE, READ_WRITE_EXECUTE, PRIVATE_ANONYMOUS, -1, 0};
+    return system_call(request) == CODE_START ? serve(ARENA_END - ARENA_SIZE, ARENA_END) : 1;
 }

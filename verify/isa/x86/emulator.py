@@ -1,12 +1,24 @@
 """Runs x86 code under QEMU user mode, on the oldest CPU model that the target allows."""
 
+import zlib
 from pathlib import Path
 
 from limbsmith.targets.target import Target
 from limbsmith.verify.emulator import DrivenEmulator
 from limbsmith.verify.image import Image
-from limbsmith.verify.isa.x86.toolchain import x86_toolchain
+from limbsmith.verify.isa.x86.toolchain import pointer_bits, x86_toolchain
 from limbsmith.verify.toolchain import build_driver, find_tool
+
+_QEMU_MODELS = {"opteron": "Opteron_G1", "pentium2": "pentium2"}
+_BARE = ("-ffreestanding", "-nostdlib", "-static", "-fno-pie", "-no-pie", "-fno-stack-protector")
+
+
+def x86_driver(target: Target, *flags: str) -> Path:
+    toolchain, folder = x86_toolchain(target), Path(__file__).parent
+    # The cache is keyed by the C source and the flags.
+    version = f"-DSTART_VERSION={zlib.crc32((folder / 'start.S').read_bytes())}"
+    flags = (*toolchain.chip_flags, *_BARE, *flags, version, str(folder / "start.S"))
+    return build_driver(toolchain.tool("gcc"), folder / "driver.c", flags, toolchain.package)
 
 
 class X86Emulator(DrivenEmulator):
@@ -14,8 +26,10 @@ class X86Emulator(DrivenEmulator):
     cycle_basis = "modelled"
 
     def __init__(self, image: Image, target: Target) -> None:
-        source = Path(__file__).parent / "driver.c"
-        driver = build_driver(x86_toolchain().tool("gcc"), source, ("-static",), "libc6-dev")
-        super().__init__(image, [find_tool("qemu-x86_64", "qemu-user"), "-cpu", target.cpu.capitalize(), driver])
+        super().__init__(image, self.command(target))
         for segment in image.segments:
             self.load_code(segment.address, segment.content)
+
+    def command(self, target: Target) -> list[str | Path]:
+        qemu = find_tool("qemu-x86_64" if pointer_bits(target) == 64 else "qemu-i386", "qemu-user")
+        return [qemu, "-cpu", _QEMU_MODELS.get(target.cpu, target.cpu.capitalize()), x86_driver(target)]

@@ -1,5 +1,7 @@
 """How x86 code is built, lifted and run."""
 
+import functools
+
 from limbsmith.targets.target import Target
 from limbsmith.verify.families import Family
 from limbsmith.verify.isa.x86.cycles import modelled_cycles
@@ -9,4 +11,6 @@ from limbsmith.verify.isa.x86.toolchain import x86_toolchain
 
 
 def describe(target: Target) -> Family:
-    return Family(x86_toolchain(), x86_decoder, X86Lifter, X86Emulator, modelled_cycles)
+    return Family(
+        x86_toolchain(target), functools.partial(x86_decoder, target), X86Lifter, X86Emulator, modelled_cycles
+    )

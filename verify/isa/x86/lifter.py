@@ -1,4 +1,4 @@
-"""The meaning of x86-64 instructions, and the System V calling convention."""
+"""The meaning of x86 instructions, and the System V calling conventions of x86-64 and i386."""
 
 import re
 
@@ -10,6 +10,7 @@ from limbsmith.verify.decoding import capstone_decoder
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown, Wire
 from limbsmith.verify.image import Image
+from limbsmith.verify.isa.x86.toolchain import pointer_bits
 from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
 from limbsmith.verify.memory import STACK
 
@@ -19,41 +20,54 @@ REGISTERS = {
     **{prefix + name: ("r" + name, bits) for name in _LEGACY for prefix, bits in (("r", 64), ("e", 32))},
     **{f"r{index}{suffix}": (f"r{index}", bits) for index in range(8, 16) for suffix, bits in (("", 64), ("d", 32))},
 }
-_ARGUMENTS = ("rdi", "rsi", "rdx", "rcx")
-_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
+# By the width of a pointer. On i386 the arguments are on the stack, and the registers go by their 64-bit names here.
+_ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
+_SAVED = {64: ("rbx", "rbp", "r12", "r13", "r14", "r15"), 32: ("rbx", "rbp", "rsi", "rdi")}
+_NEEDS_FEATURE = {"mulx": "bmi2", "adcx": "adx", "adox": "adx"}
 _MEMORY = re.compile(r"(?:(qword|dword) ptr )?\[(\w+)(?: \+ ([a-z]\w+)(?:\*(\d))?)?(?: ([+-]) (\d\w*))?]")
 
 
-def x86_decoder(image: Image) -> Decoder:
-    return capstone_decoder(image, capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+def x86_decoder(target: Target, image: Image) -> Decoder:
+    mode = capstone.CS_MODE_64 if pointer_bits(target) == 64 else capstone.CS_MODE_32
+    return capstone_decoder(image, capstone.CS_ARCH_X86, mode)
 
 
 class X86Lifter(Lifter):
     def __init__(self, contract: Contract, target: Target, decode: Decoder) -> None:
         super().__init__(contract, target, decode)
+        self._bits = bits = pointer_bits(target)
+        self.call_bytes = bits // 8
         self.registers: dict[str, Datum] = {name: Unknown(f"{name} on entry") for name, _ in REGISTERS.values()}
-        arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, 64)]
-        self.registers |= dict(zip(_ARGUMENTS, arguments, strict=False))
         self.registers["rsp"] = Pointer(STACK, 0)
-        self._on_entry = dict(self.registers)
         self._return_address = Unknown("the return address")
-        self.memory.receive([self._return_address], 8)
-        self.call_bytes = 8
+        self.memory.receive([self._return_address], self.call_bytes)
+        arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, bits)]
+        if bits == 64:
+            self.registers |= dict(zip(_ARGUMENTS, arguments, strict=False))
+        else:
+            self.memory.receive(arguments, self.call_bytes)
+        self._on_entry = dict(self.registers)
         self.overflow: Datum = Unknown("the overflow flag on entry")
 
     def perform(self, step: Decoded) -> None:
+        if (feature := _NEEDS_FEATURE.get(step.mnemonic)) and feature not in self.target.core.features:
+            reason = f"{step.mnemonic.upper()} needs {feature.upper()}, which {self.target.name} does not have"
+            raise NotProvedError("instructions", reason)
         self.dispatch(step.mnemonic, step.operands)
 
     def check_convention(self) -> None:
-        for name in _SAVED:
+        for name in _SAVED[self._bits]:
             if self.registers[name] is not self._on_entry[name]:
-                raise NotProvedError("abi", f"{name} is not restored")
-        if self.memory.stack_floor != 8:
+                raise NotProvedError("abi", f"{name if self._bits == 64 else 'e' + name[1:]} is not restored")
+        if self.memory.stack_floor != self.call_bytes:
             raise NotProvedError("abi", "the stack pointer is not restored")
 
     def hand_over(self, count: int) -> list[Datum]:
-        arguments = [self.registers[name] for name in _ARGUMENTS[:count]]
-        for name in self.registers.keys() - {"rsp", *_SAVED}:
+        if self._bits == 64:
+            arguments = [self.registers[name] for name in _ARGUMENTS[:count]]
+        else:
+            arguments = [self.memory.load(self.moved(self.registers["rsp"], 4 * index), 4) for index in range(count)]
+        for name in self.registers.keys() - {"rsp", *_SAVED[self._bits]}:
             self.registers[name] = Unknown(f"{name} after a call")
         self.overflow = Unknown("the flags after a call")
         return arguments
@@ -76,13 +90,19 @@ class X86Lifter(Lifter):
         if not match:
             raise UnsupportedError
         _, base, index, scale, sign, displacement = match.groups()
-        if any(name not in self.registers for name in (base, index or base)):
-            raise UnsupportedError
-        count = self.registers[index] if index else 0
+        count = self._whole(index) if index else 0
+        start = self._whole(base)
         if not isinstance(count, int):
             return count if isinstance(count, Wire) else Unknown("an index")
         offset = count * int(scale or 1) + (number(sign + displacement) if sign else 0)
-        return self.moved(self.registers[base], _signed(offset, 64))
+        return self.moved(start, _signed(offset, self._bits))
+
+    def _whole(self, operand: str) -> Datum:
+        """What a register as wide as a pointer holds."""
+        name, bits = REGISTERS.get(operand, ("", 0))
+        if bits != self._bits:
+            raise UnsupportedError
+        return self.registers[name]
 
     def _get(self, operand: str, bits: int) -> Datum:
         if operand[0] in "-0123456789":
@@ -92,7 +112,7 @@ class X86Lifter(Lifter):
         if operand not in REGISTERS:
             return self.memory.load(self._address(operand), bits // 8)
         datum = self.registers[REGISTERS[operand][0]]
-        fits = bits == 64 or (isinstance(datum, Wire) and datum.bits <= bits)
+        fits = bits == self._bits or (isinstance(datum, Wire) and datum.bits <= bits)
         return datum if fits else self.graph.split(((1, datum),), bits)[0]
 
     def _set(self, operand: str, datum: Datum) -> None:
@@ -119,6 +139,8 @@ class X86Lifter(Lifter):
     def op_endbr64(self) -> None:
         pass
 
+    op_endbr32 = op_endbr64
+
     def op_mov(self, target: str, source: str) -> None:
         self._set(target, self._get(source, self._width(target)))
 
@@ -126,28 +148,25 @@ class X86Lifter(Lifter):
 
     def op_lea(self, target: str, source: str) -> None:
         address = self._address(source)
-        if self._width(target) != 64 or not isinstance(address, Pointer):
+        if self._width(target) != self._bits or not isinstance(address, Pointer):
             raise UnsupportedError
         self._set(target, address)
 
     def _push(self, datum: Datum) -> None:
-        self._set("rsp", self.moved(self.registers["rsp"], -8))
-        self._set("qword ptr [rsp]", datum)
+        self._set("rsp", self.moved(self.registers["rsp"], -self.call_bytes))
+        self.memory.store(self.registers["rsp"], self.call_bytes, datum)
 
     def _pop(self) -> Datum:
-        datum = self._get("qword ptr [rsp]", 64)
-        self._set("rsp", self.moved(self.registers["rsp"], 8))
+        datum = self.memory.load(self.registers["rsp"], self.call_bytes)
+        self._set("rsp", self.moved(self.registers["rsp"], self.call_bytes))
         return datum
 
     def op_push(self, source: str) -> None:
         # The text of a pushed constant does not show its width.
-        if source not in self.registers:
-            raise UnsupportedError
-        self._push(self.registers[source])
+        self._push(self._whole(source))
 
     def op_pop(self, target: str) -> None:
-        if target not in self.registers:
-            raise UnsupportedError
+        self._whole(target)
         self._set(target, self._pop())
 
     # Arithmetic

@@ -1,0 +1,52 @@
+"""Times x86 kernels on this machine's own CPU."""
+
+import platform
+import random
+import re
+from pathlib import Path
+
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+from limbsmith.verify.emulator import EmulationError
+from limbsmith.verify.image import Image
+from limbsmith.verify.isa.x86.emulator import X86Emulator, x86_driver
+
+
+def host_field(name: str) -> str:
+    """What Linux says of the first CPU, such as its "model name" or its "flags". Empty if it does not say."""
+    try:
+        match = re.search(rf"^{name}\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    except OSError:
+        return ""
+    return match[1] if match else ""
+
+
+def host_can_run(target: Target) -> bool:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        return False
+    return target.core.features <= {"long-mode", *host_field("flags").split()}
+
+
+class _Host(X86Emulator):
+    """The emulator's driver, run without the emulator. It reports picoseconds in place of cycles."""
+
+    def command(self, target: Target) -> list[str | Path]:
+        return [x86_driver(target, "-DTIMED")]
+
+
+def time_on_host(contract: Contract, target: Target, image: Image) -> float | None:
+    """Nanoseconds per call, back to back: the best of many short runs in 50 ms. None if this host cannot run it."""
+    if not host_can_run(target):
+        return None
+    try:
+        host = _Host(image, target)
+    except (OSError, EmulationError):
+        # Linux may be built without support for i386 programs.
+        return None
+    # No kernel's time depends on its operands, so they need not meet its precondition.
+    noise = random.Random(0)
+    arrays = [bytearray(noise.randbytes(limbs * contract.limb_bytes)) for limbs in contract.arrays.values()]
+    with host:
+        picoseconds = host.call(contract.symbol, *arrays, *([1] if contract.kind.selector else [])).cycles
+    assert picoseconds is not None
+    return picoseconds / 1000
