@@ -25,11 +25,11 @@ from limbsmith.generator.ir import (
     Slot,
     Value,
 )
+from limbsmith.generator.schedule import Schedule
 
 SPILLS = Buffer("spills", 0)
-# Evicting a value that needs no store is cheaper, so its distance counts for more.
-_CLEAN_WEIGHT = 2.0
-_CONSTANT_WEIGHT = 3.0
+_PAIR_HORIZON = 10
+_PARTNER_SHARE = 0.5
 
 
 class OutOfRegistersError(Exception):
@@ -81,9 +81,10 @@ def allocate(
     moves: Moves,
     arrivals: Mapping[Value, Register],
     pointers: Mapping[Buffer, Value],
+    schedule: Schedule | None = None,
 ) -> Allocation:
     """`arrivals` are in registers on entry. A buffer in `pointers` is reached through that value."""
-    return _Allocator(code, registers, moves, arrivals, pointers).run()
+    return _Allocator(code, registers, moves, arrivals, pointers, schedule or Schedule()).run()
 
 
 class _Allocator:
@@ -94,7 +95,14 @@ class _Allocator:
         moves: Moves,
         arrivals: Mapping[Value, Register],
         pointers: Mapping[Buffer, Value],
+        schedule: Schedule,
     ) -> None:
+        # Evicting a value that needs no store is cheaper, so its distance counts for more, in percent.
+        self._clean_weight = schedule.choose("clean-weight", 200, 100, 125, 150, 300, 500) / 100
+        self._constant_weight = schedule.choose("constant-weight", 300, 100, 150, 600) / 100
+        self._pairs_kept = schedule.choose("pairs-kept", 2, 0, 1) if registers.pairs else 0
+        self._idle_distance = schedule.choose("idle-distance", 60, 0, 30, 45, 90, 120, 250) if registers.pairs else 0
+        self._pair_positions = [position for position, step in enumerate(code) if step.wants_pair]
         self._source = code
         self._file = registers
         self._moves = moves
@@ -111,6 +119,8 @@ class _Allocator:
         self._spill_count = 0
         self._uses: dict[Value, list[int]] = defaultdict(list)
         self._buffer_uses: dict[Buffer, list[tuple[int, Value | None]]] = defaultdict(list)
+        # The last use of each value, or of what overwrites it in its register.
+        self._last_needed: dict[Value, int] = {}
         self._index_uses()
 
     def _index_uses(self) -> None:
@@ -124,6 +134,11 @@ class _Allocator:
                 self._buffer_uses[cell.buffer].append((position, None))
             for span in step.spans():
                 self._buffer_uses[span.buffer].append((position, None))
+        self._last_needed = {value: positions[-1] for value, positions in self._uses.items()}
+        for step in reversed(self._source):
+            for slot in step.operands:
+                if isinstance(slot, Slot) and slot.reads and slot.writes in self._last_needed and slot.writes:
+                    self._last_needed[slot.reads] = max(self._last_needed[slot.reads], self._last_needed[slot.writes])
         for positions in self._uses.values():
             positions.reverse()
 
@@ -184,10 +199,10 @@ class _Allocator:
         if not (isinstance(target, Slot) and isinstance(source, Slot) and target.reads and source.reads):
             return step
 
-        def loss(value: Value) -> tuple[bool, bool, bool]:
+        def loss(value: Value) -> tuple[bool, bool, float]:
+            # The other register comes free, which helps most if its partner does so soon.
             register = self._register_of.get(value)
-            frees_pair = register in self._partner and self._partner[register] not in self._holder
-            return self._outlives(value), register is None and source.memory_ok, frees_pair
+            return self._outlives(value), register is None and source.memory_ok, -self._partner_leaves(register)
 
         if loss(source.reads) >= loss(target.reads):
             return step
@@ -222,7 +237,7 @@ class _Allocator:
         pair = self._free_pair() if step.wants_pair else None
         for order, (index, slot) in enumerate(fresh):
             assert slot.writes is not None
-            operands[index] = register = pair[order] if pair else self._acquire(slot.allowed)
+            operands[index] = register = pair[order] if pair else self._acquire(slot.writes, slot.allowed)
             self._bind(slot.writes, register)
         if step.mnemonic != HOLD:
             self._result.code.append(step.with_operands(*operands))
@@ -234,7 +249,7 @@ class _Allocator:
         """A register that holds the value and may be overwritten."""
         own = self._register_of.get(value)
         if own is None:
-            register = self._acquire(self._loadable(value, allowed))
+            register = self._acquire(value, self._loadable(value, allowed))
             self._fill(register, value)
             if allowed is None or register in allowed:
                 return register
@@ -245,7 +260,7 @@ class _Allocator:
             if not self._free(allowed) and self._urge_to_evict(value, after=True) >= self._best_urge(allowed):
                 self._back_up(value)
                 return own
-        register = self._acquire(allowed)
+        register = self._acquire(value, allowed)
         self._result.code.append(self._moves.move(register, own))
         return register
 
@@ -261,12 +276,12 @@ class _Allocator:
     def _fetch(self, value: Value, allowed: Collection[Register] | None = None) -> Register:
         register = self._register_of.get(value)
         if register is None:
-            register = self._acquire(self._loadable(value, allowed))
+            register = self._acquire(value, self._loadable(value, allowed))
             self._fill(register, value)
             self._bind(value, register)
         self._locked.add(register)
         if allowed is not None and register not in allowed:
-            source, register = register, self._acquire(allowed)
+            source, register = register, self._acquire(value, allowed)
             self._result.code.append(self._moves.move(register, source))
             self._vacate(source)
             self._locked.discard(source)
@@ -302,14 +317,17 @@ class _Allocator:
     def _needs_saving(self, register: Register) -> bool:
         return register in self._file.callee_saved and register not in self._result.touched
 
-    def _acquire(self, allowed: Collection[Register] | None) -> Register:
+    def _acquire(self, value: Value, allowed: Collection[Register] | None) -> Register:
         free = self._free(allowed)
         idle = [r for r in self._candidates(allowed) if self._holder.get(r) in self._buffer_of and self._is_idle(r)]
         if idle and all(map(self._needs_saving, free)):
             register = idle[0]
             self._evict(register)
-        elif free:
-            register = min(free, key=lambda each: (self._needs_saving(each), self._partner.get(each) in free))
+        elif free and not (victim := self._victim_that_spares_pairs(free, allowed)):
+            register = min(free, key=lambda each: (self._needs_saving(each), self._mismatch(each, value)))
+        elif free and victim:
+            register = victim
+            self._evict(register)
         else:
             register = self._victim(allowed)
             self._relocate_or_evict(register)
@@ -317,20 +335,88 @@ class _Allocator:
         self._result.touched.add(register)
         return register
 
+    def _partner_leaves(self, register: Register | None) -> float:
+        """When the other half of the register's pair comes free."""
+        if register not in self._partner:
+            return math.inf
+        tenant = self._holder.get(self._partner[register])
+        return self._last_needed.get(tenant, 0) if tenant else 0
+
+    def _mismatch(self, register: Register, value: Value) -> float:
+        """Values that leave together should share a pair, so that it comes free whole."""
+        leaves = self._partner_leaves(register)
+        return abs(leaves - self._last_needed.get(value, 0)) if 0 < leaves < math.inf else math.inf
+
+    def _victim_that_spares_pairs(
+        self, free: Sequence[Register], allowed: Collection[Register] | None
+    ) -> Register | None:
+        """If the last free pairs are about to be wanted, something must leave anyway: let it leave now."""
+        if len(free) > 2 * self._pairs_kept or any(self._partner.get(each) not in free for each in free):
+            return None
+        first = bisect.bisect_right(self._pair_positions, self._position)
+        coming = self._pair_positions[first : first + len(free) // 2]
+        held = [each for each in self._candidates(allowed) if each in self._holder]
+        if not held or len(coming) < len(free) // 2 or coming[-1] - self._position > _PAIR_HORIZON:
+            return None
+        victim = self._victim(held)
+        return victim if self._uses[self._holder[victim]][-1] > coming[-1] else None
+
     def _is_idle(self, register: Register) -> bool:
         """Whether the register points to a buffer that nothing will touch again."""
         uses = self._buffer_uses[self._buffer_of[self._holder[register]]]
         return not uses or uses[-1][0] < self._position
 
     def _free_pair(self) -> tuple[Register, Register] | None:
-        while len(self._free()) < 2:
-            self._evict(self._victim([register for register in self._file.order if register in self._holder]))
+        self._make_room_for_pair()
+        while len(free := self._free()) < 2:
+            victim = self._victim([register for register in self._file.order if register in self._holder])
+            # The free register's partner will do, if it is almost as good to lose.
+            partner = self._partner.get(free[0]) if free else None
+            if partner in self._holder and partner not in self._locked:
+                urges = [self._urge_to_evict(self._holder[each]) for each in (partner, victim)]
+                victim = partner if urges[0] >= _PARTNER_SHARE * urges[1] else victim
+            self._evict(victim)
         pairs = [pair for pair in self._file.pairs if not any(register in self._holder for register in pair)]
         if not pairs:
-            return None
+            return self._cleared_pair(free)
         pair = min(pairs, key=lambda each: sum(map(self._needs_saving, each)))
         self._result.touched.update(pair)
         return pair
+
+    def _make_room_for_pair(self) -> None:
+        """A value that will be evicted before its next use anyway may as well go now, if that frees a pair."""
+        if not self._idle_distance or any(all(each not in self._holder for each in pair) for pair in self._file.pairs):
+            return
+        for pair in self._file.pairs:
+            held = [self._holder[each] for each in pair if each in self._holder]
+            if all(self._uses[value][-1] - self._position > self._idle_distance for value in held):
+                for register in pair:
+                    if register in self._holder:
+                        self._evict(register)
+                return
+
+    def _cleared_pair(self, free: Sequence[Register]) -> tuple[Register, Register] | None:
+        """Moving a lone value out of the way costs the same as doing without a pair, and the pair outlasts this use."""
+        options = [
+            (self._mismatch(target, self._holder[taken[0]]), order, taken[0], target, pair)
+            for order, pair in enumerate(self._file.pairs)
+            if len(taken := [register for register in pair if register in self._holder]) == 1
+            for target in free
+            if target not in pair and not any(map(self._needs_saving, (*pair, target)))
+        ]
+        if not options:
+            return None
+        *_, source, target, pair = min(options, key=lambda option: option[:2])
+        self._relocate(source, target)
+        return pair
+
+    def _relocate(self, source: Register, target: Register) -> None:
+        value = self._holder[source]
+        self._result.code.append(self._moves.move(target, source))
+        self._result.touched.add(target)
+        self._vacate(source)
+        self._bind(value, target)
+        self._locked.discard(target)
 
     def _victim(self, allowed: Collection[Register] | None) -> Register:
         candidates = self._candidates(allowed)
@@ -346,8 +432,8 @@ class _Allocator:
             return self._next_access(self._buffer_of[value]) - self._position
         distance = self._uses[value][-2 if after else -1] - self._position
         if value.constant is not None:
-            return distance * _CONSTANT_WEIGHT
-        return distance * _CLEAN_WEIGHT if value in self._home else distance
+            return distance * self._constant_weight
+        return distance * self._clean_weight if value in self._home else distance
 
     def _next_access(self, buffer: Buffer) -> float:
         uses = self._buffer_uses[buffer]
@@ -361,11 +447,7 @@ class _Allocator:
         """Empty a register that an operand insists on."""
         value = self._holder[register]
         if value.constant is None and (free := [each for each in self._free() if each != register]):
-            self._result.code.append(self._moves.move(free[0], register))
-            self._result.touched.add(free[0])
-            self._vacate(register)
-            self._bind(value, free[0])
-            self._locked.discard(free[0])
+            self._relocate(register, free[0])
         else:
             self._evict(register)
 

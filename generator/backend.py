@@ -67,7 +67,7 @@ def allocate_with_pointers(
     """For cores where any register can point. Returns the code, the frame's length in limbs and the registers used."""
     pointers = {buffer: builder.fresh() for buffer in arguments}
     arrivals = builder.arrivals | dict(zip(pointers.values(), argument_registers, strict=False))
-    allocation = allocate(prepare(builder), registers, moves, arrivals, pointers)
+    allocation = allocate(prepare(builder), registers, moves, arrivals, pointers, builder.schedule)
     return *spill_to_frame(allocation.code), allocation.touched
 
 

@@ -21,6 +21,7 @@ from limbsmith.generator.ir import (
     Word,
     comment,
 )
+from limbsmith.generator.schedule import Schedule
 
 Logic = Literal["and", "or", "xor"]
 
@@ -43,6 +44,7 @@ class Builder(ABC):
     def __init__(self) -> None:
         self.code: list[Instruction] = []
         self.arrivals: dict[Value, Register] = {}
+        self.schedule = Schedule()
         self.ones = (1 << self.limb_bits) - 1
         self._constants: dict[int, Value] = {}
 
@@ -81,6 +83,13 @@ class Builder(ABC):
     @abstractmethod
     def return_word(self, word: Word, signed: bool) -> None:
         """Return a small number as a C int."""
+
+    def multiply_accumulate(self, words: Sequence[Word], x: Word, y: Word, times: int = 1) -> list[Word]:
+        """words + times * x * y, which the caller knows to fit."""
+        product, total = self.multiply_row([0], x, [y]), list(words)
+        for _ in range(times):
+            total = self.add(total, product)[0]
+        return total
 
     def set_carry(self) -> Carry:
         return self.add_word(self.ones, 1, None)[1]

@@ -1,7 +1,9 @@
 """The controls that shape a kernel. None stands for the best known value on the target."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -13,9 +15,19 @@ class Parameters:
     karatsuba_depth: int | None = None
     # The widest operands, in bits, that are multiplied in line. Wider ones are split into calls.
     unroll: int | None = None
+    # See schedule.py.
+    schedule: str | None = None
 
     def given(self) -> dict[str, str | int]:
         return {name: value for name, value in dataclasses.asdict(self).items() if value is not None}
+
+    def flags(self) -> dict[str, str | int]:
+        """What is given, by the names of the command line."""
+        return {name.replace("_", "-"): value for name, value in self.given().items()}
+
+    @staticmethod
+    def from_flags(flags: Mapping[str, Any]) -> "Parameters":
+        return Parameters(**{name.replace("-", "_"): value for name, value in flags.items()})
 
     def over(self, defaults: "Parameters") -> "Parameters":
         return Parameters(**{**dataclasses.asdict(defaults), **self.given()})

@@ -1,15 +1,42 @@
 """Multiplies and squares by the method that the parameters name: in line, or through calls when operands are long."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from limbsmith.generator.algorithms import karatsuba, lazy_doubling, schoolbook
+from limbsmith.generator.algorithms import (
+    carry_catcher,
+    comba,
+    hybrid,
+    karatsuba,
+    lazy_doubling,
+    operand_caching,
+    schoolbook,
+)
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import Buffer, Span, Word
 from limbsmith.generator.parameters import Parameters
 from limbsmith.targets.contract import Contract
 
-METHODS = ("schoolbook", "lazy-doubling")
+
+@dataclass(frozen=True)
+class Method:
+    """`multiply` takes the builder, a, b, the width and an addend."""
+
+    multiply: Callable[[Builder, Sequence[Word], Sequence[Word], int, Sequence[Word]], list[Word]]
+    # Operand words and accumulators that must stay in registers, for each unit of width; 0 if it has no width.
+    registers_per_width: int
+    square: Callable[[Builder, Sequence[Word], int], list[Word]] | None = None
+
+
+METHODS = {
+    "schoolbook": Method(schoolbook.multiply, 2),
+    "comba": Method(lambda m, a, b, _width, addend: comba.multiply(m, a, b, addend), 0),
+    "hybrid": Method(hybrid.multiply, 3),
+    "carry-catcher": Method(carry_catcher.multiply, 5),
+    "operand-caching": Method(operand_caching.multiply, 2),
+    "lazy-doubling": Method(schoolbook.multiply, 2, lazy_doubling.square),
+}
 
 
 class Products:
@@ -20,6 +47,7 @@ class Products:
         self.helpers: dict[Contract, Parameters] = {}
         self._m = m
         self._contract = contract
+        self._method = METHODS[parameters.method or "schoolbook"]
         self._width = parameters.hybrid_width or 1
         self._depth = parameters.karatsuba_depth or 0
 
@@ -28,32 +56,34 @@ class Products:
 
     def multiply(self, a: Sequence[Word], b: Sequence[Word]) -> list[Word]:
         """a * b, for any lengths. Passing one list twice squares it."""
-        length = max(len(a), len(b))
         if not self.unrolls(min(len(a), len(b))):
             return self._call(a, b, self._depth)[: len(a) + len(b)]
         self._m.comment(f"A product of {len(a)} by {len(b)} limbs")
-        if a is b and self.parameters.method == "lazy-doubling":
-            return karatsuba.square(self._m, a, self._depth, lambda x: lazy_doubling.square(self._m, x, self._width))
-        return karatsuba.multiply(self._m, a, b, self._depth if len(a) == len(b) == length else 0, self._leaf)
+        if a is b:
+            return list(karatsuba.square(self._m, a, self._depth, self._square_leaf))
+        return list(karatsuba.multiply(self._m, a, b, self._depth if len(a) == len(b) else 0, self._leaf))
 
     def _leaf(self, a: Sequence[Word], b: Sequence[Word], addend: Sequence[Word]) -> list[Word]:
-        return schoolbook.multiply(self._m, a, b, self._width, addend)
+        return self._method.multiply(self._m, a, b, self._width, addend)
+
+    def _square_leaf(self, a: Sequence[Word]) -> list[Word]:
+        return self._method.square(self._m, a, self._width) if self._method.square else self._leaf(a, a, ())
 
     def whole_routine(self, a: Sequence[Word], b: Sequence[Word], out: Buffer) -> list[Word]:
         """The body of `mul` or `sqr`. Long operands are halved once here, and again in each routine that this calls."""
         if self.unrolls(len(a)):
             return self.multiply(a, b)
         m, half = self._m, len(a) // 2
-        # The products of the low halves and of the high halves come first, and go straight to their places.
-        places = [Span(out, 2 * half, out.limbs - 2 * half), Span(out, 0, 2 * half)]
 
         def call(x: Sequence[Word], y: Sequence[Word]) -> list[Word]:
-            return self._call(x, y, max(self._depth - 1, 0), places.pop() if places else None)
+            # The products of the low halves and of the high halves go straight to their places.
+            places = {(a[0], b[0]): Span(out, 0, 2 * half), (a[half], b[half]): Span(out, 2 * half, 2 * len(x))}
+            return self._call(x, y, max(self._depth - 1, 0), places.get((x[0], y[0])))
 
         if self._depth and a is b:
-            return karatsuba.square(m, a, 1, lambda x: call(x, x))
+            return list(karatsuba.square(m, a, 1, lambda x: call(x, x)))
         if self._depth:
-            return karatsuba.multiply(m, a, b, 1, lambda x, y, addend: m.add(call(x, y), addend)[0])
+            return list(karatsuba.multiply(m, a, b, 1, lambda x, y, addend: karatsuba.add(m, call(x, y), addend, 8)))
         a0, a1 = a[:half], a[half:]
         b0, b1 = (a0, a1) if a is b else (b[:half], b[half:])
         total = call(a0, b0) + call(a1, b1)

@@ -33,6 +33,7 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
 class Core:
     """One table of cores/<isa>.toml. The first limb size is the default."""
 
+    name: str
     limb_sizes: tuple[int, ...]
     int_bits: int
     features: frozenset[str]
@@ -45,6 +46,7 @@ def _cores() -> dict[str, dict[str, Core]]:
     return {
         path.stem: {
             table.get("pattern", name): Core(
+                name,
                 tuple(table["limb-bits"]),
                 table["int-bits"],
                 frozenset(table.get("features", ())),

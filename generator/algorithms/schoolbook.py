@@ -21,6 +21,8 @@ def multiply(m: Builder, a: Sequence[Word], b: Sequence[Word], width: int, adden
     total: list[Word] = [*addend, *[0] * (len(a) + len(b) - len(addend))]
     for strip in strips(len(b), width):
         held = b[strip.start : strip.stop]
+        if m.schedule.choose("hold-strip", 0, 1):
+            m.hold(held)
         # The first columns start in the accumulators, which spares their rows an addend.
         preloaded = min(len(held), len(a))
         accumulator = total[strip.start : strip.start + preloaded] + [0] * (len(held) - preloaded)

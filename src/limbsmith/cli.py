@@ -122,6 +122,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     tuning.add_argument("--limb-bits", type=int, metavar="N")
     tuning.add_argument("--hybrid-width", type=int, metavar="D", help="limbs of an operand held in registers at once")
     tuning.add_argument("--karatsuba-depth", type=int, metavar="N")
+    tuning.add_argument("--schedule", metavar="CHOICES", help="the order of steps, as `limbsmith tune` prints it")
     tuning.add_argument("--unroll", type=int, metavar="BITS", help="wider operands are split into calls")
 
     build = command("build", _build, "generate, prove and test a C library")

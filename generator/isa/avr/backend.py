@@ -65,7 +65,7 @@ class AvrBackend(Backend):
         limbs = contract.limbs
         if contract.operation in ("sqr", "modsqr"):
             return Parameters(unroll=256, hybrid_width=10, karatsuba_depth=halvings(limbs, 20))
-        return Parameters(unroll=256, hybrid_width=8, karatsuba_depth=halvings(limbs, 7))
+        return Parameters(unroll=256, hybrid_width=10, karatsuba_depth=halvings(limbs, 10))
 
     def widest_row(self, contract: Contract) -> int:
         return 10
@@ -93,6 +93,7 @@ def cycles(code: Sequence[Instruction]) -> int:
 class _Layouts:
     def __init__(self, builder: Builder, arguments: Sequence[Buffer]) -> None:
         self._arrivals = builder.arrivals
+        self._schedule = builder.schedule
         self._code = prepare(builder)
         self._arguments = arguments
         self._multiplies = any(step.mnemonic == "mul" for step in self._code)
@@ -100,10 +101,15 @@ class _Layouts:
         self._allocations: dict[frozenset[Register], Allocation] = {}
 
     def all(self) -> Iterator[Function]:
-        for pointers in _FRAMELESS_POINTERS.get(len(self._arguments), []):
-            yield from self._without_frame(pointers)
-        yield self._with_frame((Z, X))
-        yield self._with_frame((Z,))
+        """All that work, unless the schedule names one: 1 for no frame, 2 for a frame with X and Z, 3 with Z alone."""
+        layout = self._schedule.choose("layout", 0, 1, 2, 3)
+        frameless = _FRAMELESS_POINTERS.get(len(self._arguments), []) if layout <= 1 else []
+        functions = [function for pointers in frameless for function in self._without_frame(pointers)]
+        yield from functions
+        if layout in (0, 2) or (layout == 1 and not functions):
+            yield self._with_frame((Z, X))
+        if layout in (0, 3):
+            yield self._with_frame((Z,))
 
     def _allocate(self, pointers: Sequence[Register]) -> Allocation:
         key = frozenset(pointers)
@@ -113,7 +119,7 @@ class _Layouts:
             order = [register for register in preferred if register not in reserved]
             pairs = [(low, high(low)) for low in order if NUMBER[low] % 2 == 0 and high(low) in order]
             registers = RegisterFile(order, frozenset(CALLEE_SAVED), pairs)
-            self._allocations[key] = allocate(self._code, registers, _Moves(), self._arrivals, {})
+            self._allocations[key] = allocate(self._code, registers, _Moves(), self._arrivals, {}, self._schedule)
         return self._allocations[key]
 
     def _without_frame(self, pointers: Sequence[Register]) -> Iterator[Function]:

@@ -8,8 +8,6 @@ from limbsmith.generator.isa.avr.registers import PRODUCT_HIGH, PRODUCT_LOW, ZER
 
 TAKE_PRODUCT = "<take product>"
 MASK = "<mask>"
-# Four products need two spare pairs. Longer groups cost no fewer cycles a product.
-_LONGEST_GROUP = 4
 Source = Word | Register
 
 
@@ -78,10 +76,19 @@ class AvrBuilder(Builder):
         self._multiply(x, y)
         return self._copy(PRODUCT_LOW)
 
+    def multiply_accumulate(self, words: Sequence[Word], x: Word, y: Word, times: int = 1) -> list[Word]:
+        if x == 0 or y == 0 or words[0] == words[1] == 0:
+            return super().multiply_accumulate(words, x, y, times)
+        total = list(words)
+        self._multiply(x, y)
+        for _ in range(times):
+            self._add_waiting(total, {0: PRODUCT_LOW, 1: PRODUCT_HIGH})
+        return total
+
     def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:
         row: list[Word] = []
         start = 0
-        for size in _group_sizes(len(ys)):
+        for size in _group_sizes(len(ys), self.schedule.choose(f"products{len(ys)}", 4, 3, 5, 6)):
             part = slice(start, start + size)
             *finished, addend = self._multiply_group(accumulator[part], x, ys[part], addend)
             row += finished
@@ -156,7 +163,7 @@ class AvrBuilder(Builder):
         return result
 
 
-def _group_sizes(count: int) -> list[int]:
-    """Groups of three and four cost five cycles a product; shorter ones cost more."""
-    groups = -(-count // _LONGEST_GROUP)
+def _group_sizes(count: int, longest: int) -> list[int]:
+    """A group of three or more costs five cycles a product, and each two products need a spare pair."""
+    groups = -(-count // longest)
     return [(count + group) // groups for group in range(groups)]
