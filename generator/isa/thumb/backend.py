@@ -1,12 +1,12 @@
-"""Whole Thumb-2 functions in the Arm procedure call standard. No floating-point register is touched."""
+"""Whole Thumb functions in the Arm procedure call standard. No floating-point register is touched."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 
-from limbsmith.generator.allocation import Moves, RegisterFile
-from limbsmith.generator.backend import Backend, Function, allocate_with_pointers, with_addresses
+from limbsmith.generator.allocation import SPILLS, Moves, RegisterFile, allocate
+from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import (
-    ARGUMENT,
     CALL,
     Address,
     Buffer,
@@ -21,26 +21,42 @@ from limbsmith.generator.ir import (
     instruction,
 )
 from limbsmith.generator.isa.thumb.builder import MASK, ThumbBuilder, is_immediate
-from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, PC, SP, R
+from limbsmith.generator.isa.thumb.cortex_m3 import ConstantTimeBuilder, LongMultiplyBuilder
+from limbsmith.generator.isa.thumb.high_registers import spill_to_high_registers
+from limbsmith.generator.isa.thumb.layout import lay_out
+from limbsmith.generator.isa.thumb.reach import CONSTANT, Reach
+from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, PC, R
 from limbsmith.generator.isa.thumb.schedule import cluster_loads
+from limbsmith.generator.isa.thumb.short_limbs import ShortLimbBuilder
+from limbsmith.generator.isa.thumb.thumb1 import TAKE_CARRY, Thumb1Builder
 from limbsmith.generator.parameters import Parameters, halvings
+from limbsmith.generator.passes import prepare
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
-_REGISTERS = RegisterFile([*ARGUMENTS, R[12], LR, *R[4:12]], CALLEE_SAVED, link=LR)
-
 
 class _Moves(Moves):
+    """A spill is a whole register, whatever the size of a limb."""
+
+    def __init__(self, limb_bits: int, thumb2: bool) -> None:
+        self._limb_suffix = "h" if limb_bits == 16 else ""
+        self._thumb2 = thumb2
+
     def move(self, target: Register, source: Register) -> Instruction:
         return instruction("mov", target, source)
 
     def load(self, target: Register, cell: Cell) -> Instruction:
-        return instruction("ldr", target, cell)
+        return instruction("ldr" + self._suffix(cell), target, cell)
 
     def store(self, cell: Cell, source: Register) -> Instruction:
-        return instruction("str", source, cell)
+        return instruction("str" + self._suffix(cell), source, cell)
+
+    def _suffix(self, cell: Cell) -> str:
+        return "" if cell.buffer is SPILLS else self._limb_suffix
 
     def constant(self, target: Register, value: int) -> list[Instruction]:
+        if not self._thumb2:
+            return [instruction(CONSTANT, target, Immediate(value))]
         if is_immediate(value):
             return [instruction("mov", target, Immediate(value))]
         if is_immediate(inverse := value ^ 0xFFFFFFFF):
@@ -53,32 +69,31 @@ class ThumbBackend(Backend):
     argument_registers = tuple(register.name for register in ARGUMENTS)
     directives = (".syntax unified", ".thumb")
     alignment = 4
-    core_test = "defined(__thumb2__) && defined(__ARM_FEATURE_DSP)"
+    thumb2: bool
+    registers: RegisterFile
 
-    def new_builder(self, contract: Contract) -> Builder:
-        return ThumbBuilder()
+    @abstractmethod
+    def _improved(self, code: list[Instruction]) -> tuple[list[Instruction], set[Register]]:
+        """Faster code for this core, and any more registers that it takes."""
 
-    def best_parameters(self, contract: Contract) -> Parameters:
-        return Parameters(
-            unroll=1024, hybrid_width=4 if contract.limbs == 8 else 5, karatsuba_depth=halvings(contract.limbs, 32)
-        )
-
-    def widest_row(self, contract: Contract) -> int:
-        return 6
+    @abstractmethod
+    def _saving(self, saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
+        """The code that saves these registers, and the code that restores them and returns."""
 
     def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
-        code, frame_limbs, touched = allocate_with_pointers(builder, arguments, ARGUMENTS, _REGISTERS, _Moves())
-        body = [_expanded(step) for step in with_addresses(cluster_loads(code), SP, 4)]
-        if frame_limbs:
-            size = Immediate(4 * frame_limbs)
-            body = [instruction("sub", SP, size), *body, instruction("add", SP, size)]
-        saved = tuple(register for register in CALLEE_SAVED if register in touched)
-        if saved:
-            popped = tuple(PC if register is LR else register for register in saved)
-            body = [instruction("push", RegisterList(saved)), *body, instruction("pop", RegisterList(popped))]
-        if LR not in saved:
-            body.append(instruction("bx", LR))
-        return Function(body, [register.name for register in saved])
+        pointers = {buffer: builder.fresh() for buffer in arguments}
+        arrivals = builder.arrivals | dict(zip(pointers.values(), ARGUMENTS, strict=False))
+        moves = _Moves(builder.limb_bits, self.thumb2)
+        allocation = allocate(prepare(builder), self.registers, moves, arrivals, pointers, builder.schedule)
+        code, taken = self._improved(allocation.code)
+        code, frame_bytes = lay_out(code, builder.limb_bits // 8)
+        usable = {*ARGUMENTS, R[12], *allocation.touched, *taken}
+        reach = Reach(self.thumb2, usable)
+        body = [_expanded(step) for step in reach.rewrite(code)]
+        saved = [register for register in CALLEE_SAVED if register in usable]
+        entry, leaving = self._saving(saved)
+        code = [*entry, *reach.move_stack("sub", frame_bytes), *body, *reach.move_stack("add", frame_bytes), *leaving]
+        return Function(code, [register.name for register in saved])
 
     def format_operand(self, operand: Operand) -> str:
         match operand:
@@ -95,14 +110,97 @@ class ThumbBackend(Backend):
         raise AssertionError(operand)
 
 
+class Thumb1Backend(ThumbBackend):
+    thumb2 = False
+    registers = RegisterFile(R[:8], CALLEE_SAVED, link=LR)
+    core_test = "defined(__thumb__) && __ARM_ARCH >= 6"
+
+    def new_builder(self, contract: Contract) -> Builder:
+        return ShortLimbBuilder(thumb2=False) if contract.limb_bits == 16 else Thumb1Builder()
+
+    def best_parameters(self, contract: Contract) -> Parameters:
+        if contract.limb_bits == 16:
+            return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=halvings(contract.limbs, 16))
+        return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=halvings(contract.limbs, 2))
+
+    def widest_row(self, contract: Contract) -> int:
+        """Counting the high registers, which hold what the low ones cannot."""
+        return 4 if contract.limb_bits == 16 else 3
+
+    def _improved(self, code: list[Instruction]) -> tuple[list[Instruction], set[Register]]:
+        return spill_to_high_registers(code)
+
+    def _saving(self, saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
+        """PUSH and POP cannot name r8 to r11, so those pass through low registers that are free by then."""
+        high = [register for register in saved if register in R[8:]]
+        porters = R[4 : 4 + len(high)]
+        entry, leaving = _pushing([each for each in CALLEE_SAVED if each in (*saved, *porters) and each not in high])
+        if high:
+            pairs = list(zip(porters, high, strict=True))
+            entry += [
+                *(instruction("mov", low, each) for low, each in pairs),
+                instruction("push", RegisterList(tuple(porters))),
+            ]
+            leaving[:0] = [
+                instruction("pop", RegisterList(tuple(porters))),
+                *(instruction("mov", each, low) for low, each in pairs),
+            ]
+        return entry, leaving
+
+
+class Thumb2Backend(ThumbBackend):
+    thumb2 = True
+    registers = RegisterFile([*ARGUMENTS, R[12], LR, *R[4:12]], CALLEE_SAVED, link=LR)
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self._has_umaal = "dsp" in target.core.features
+        self.core_test = "defined(__thumb2__)" + " && defined(__ARM_FEATURE_DSP)" * self._has_umaal
+
+    def new_builder(self, contract: Contract) -> Builder:
+        if contract.limb_bits == 16:
+            return ShortLimbBuilder(thumb2=True)
+        if self._has_umaal:
+            return ThumbBuilder()
+        return LongMultiplyBuilder() if contract.public_data else ConstantTimeBuilder()
+
+    def best_parameters(self, contract: Contract) -> Parameters:
+        limbs = contract.limbs
+        if contract.limb_bits == 16:
+            return Parameters(unroll=256, hybrid_width=4, karatsuba_depth=halvings(limbs, 16))
+        if self._has_umaal:
+            return Parameters(unroll=1024, hybrid_width=4 if limbs == 8 else 5, karatsuba_depth=halvings(limbs, 32))
+        if contract.public_data:
+            return Parameters(unroll=256, hybrid_width=4, karatsuba_depth=halvings(limbs, 4))
+        return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=halvings(limbs, 4))
+
+    def widest_row(self, contract: Contract) -> int:
+        if contract.limb_bits == 16 or self._has_umaal:
+            return 6
+        return 5 if contract.public_data else 3
+
+    def _improved(self, code: list[Instruction]) -> tuple[list[Instruction], set[Register]]:
+        return cluster_loads(code), set()
+
+    def _saving(self, saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
+        return _pushing(saved)
+
+
+def _pushing(saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
+    returning = [] if LR in saved else [instruction("bx", LR)]
+    if not saved:
+        return [], returning
+    popped = tuple(PC if register is LR else register for register in saved)
+    return [instruction("push", RegisterList(tuple(saved)))], [instruction("pop", RegisterList(popped)), *returning]
+
+
 def _expanded(step: Instruction) -> Instruction:
-    match step.operands:
-        case Immediate(position), Address(base, offset) if step.mnemonic == ARGUMENT:
-            return instruction("add", ARGUMENTS[position], base, Immediate(offset))
     if step.mnemonic == CALL:
         return instruction("bl", step.operands[0])
+    if step.mnemonic == TAKE_CARRY:
+        return instruction("adcs", *step.operands * 2)
     return instruction("sbcs", *step.operands * 3) if step.mnemonic == MASK else step
 
 
 def backend_for(target: Target) -> Backend:
-    return ThumbBackend(target)
+    return Thumb2Backend(target) if "thumb2" in target.core.features else Thumb1Backend(target)

@@ -10,6 +10,7 @@ from limbsmith.verify.decoding import capstone_decoder
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown
 from limbsmith.verify.image import Image
+from limbsmith.verify.isa.thumb.sums import Sums
 from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
 from limbsmith.verify.memory import STACK
 
@@ -34,13 +35,23 @@ class ThumbLifter(Lifter):
         self.registers[: len(arguments)] = arguments
         self.registers[_SP] = Pointer(STACK, 0)
         self._on_entry = list(self.registers)
+        self._sums = Sums(self.graph)
+        self._features = target.core.features
         self._sets_flags = False
         self._shifter_carry = self.carry
 
     def perform(self, step: Decoded) -> None:
         name = step.mnemonic.removesuffix(".w")
+        if self._lacks(name, step.size):
+            raise NotProvedError("instructions", f"{self.target.cpu} does not have this instruction")
         self._sets_flags = bool(_SETS_FLAGS.fullmatch(name))
         self.dispatch(name[:-1] if self._sets_flags else name, step.operands)
+
+    def _lacks(self, name: str, size: int) -> bool:
+        """Of the instructions that have a meaning here, Armv6-M has BL and the short ones, bar CBZ and CBNZ."""
+        if name == "umaal":
+            return "dsp" not in self._features
+        return "thumb2" not in self._features and (name != "bl" if size == 4 else name in ("cbz", "cbnz"))
 
     def check_convention(self) -> None:
         for index in range(4, 12):
@@ -83,9 +94,12 @@ class ThumbLifter(Lifter):
         if not 0 < amount < 32 or kind not in ("lsl", "lsr", "asr"):
             raise UnsupportedError
         if kind == "lsl":
-            result, lost = self.graph.shift_left(datum, amount, 32)
+            kept, lost = self._sums.cut(datum, 32 - amount)
+            result = self._sums.word((1 << amount, kept))[0]
+        elif kind == "lsr":
+            lost, result = self._sums.cut(datum, amount)
         else:
-            result, lost = self.graph.shift_right(datum, amount, 32, signed=kind == "asr")
+            result, lost = self.graph.shift_right(datum, amount, 32, signed=True)
         self._shifter_carry = lost if amount == 1 else Unknown("the carry out of a shift")
         return result
 
@@ -115,7 +129,7 @@ class ThumbLifter(Lifter):
 
     def _sum(self, x: Datum, y: Datum, carry: Datum, negate: bool) -> Datum:
         """x + y + carry, or x + ~y + carry."""
-        result, carry_out = self.graph.split(((1, x), (-1 if negate else 1, y), (_ONES, negate), (1, carry)), 32)
+        result, carry_out = self._sums.word((1, x), (-1 if negate else 1, y), (_ONES, negate), (1, carry))
         if isinstance(y, Pointer) and not negate:
             x, y = y, x
         if isinstance(x, Pointer) and isinstance(y, int) and isinstance(carry, int):
@@ -148,15 +162,17 @@ class ThumbLifter(Lifter):
         self._sum(self._get(x), self._flexible(y, *shift), 1, negate=True)
 
     def op_mul(self, target: str, x: str, y: str) -> None:
-        self._set(target, self.graph.split(((1, self._get(x), self._get(y)),), 32)[0])
+        self._set(target, self._sums.word((1, self._get(x), self._get(y)))[0])
 
     def op_mla(self, target: str, x: str, y: str, addend: str) -> None:
-        self._set(target, self.graph.split(((1, self._get(x), self._get(y)), (1, self._get(addend))), 32)[0])
+        self._set(target, self._sums.word((1, self._get(x), self._get(y)), (1, self._get(addend)))[0])
 
     def _long_multiply(self, low: str, high: str, x: str, y: str, *addends: Datum, onto: Datum | None = None) -> None:
         if low == high:
             raise UnsupportedError
-        lower, upper = self.graph.split(((1, self._get(x), self._get(y)), *((1, each) for each in addends)), 32)
+        if "early-multiply" in self._features and not self.contract.public_data:
+            raise NotProvedError("timing", f"on {self.target.cpu} the time of a long multiply depends on the data")
+        lower, upper = self._sums.word((1, self._get(x), self._get(y)), *((1, each) for each in addends))
         self._set(low, lower)
         self._set(high, upper if onto is None else self.graph.add(upper, onto, 0, 32)[0])
 
@@ -173,7 +189,8 @@ class ThumbLifter(Lifter):
 
     def _logic(self, operation: Logic, target: str, operands: tuple[str, ...], invert: bool = False) -> None:
         x, y = self._sources(target, operands)
-        self._set_logical(target, self.graph.logic(operation, x, self.graph.invert(y, 32) if invert else y, 32))
+        y = self.graph.invert(y, 32) if invert else y
+        self._set_logical(target, self._sums.logic(operation, x, y, self.contract.limb_bits))
 
     def op_and(self, target: str, *operands: str) -> None:
         self._logic("and", target, operands)
@@ -199,6 +216,26 @@ class ThumbLifter(Lifter):
     def op_mvn(self, target: str, source: str, *shift: str) -> None:
         self._set_logical(target, self.graph.invert(self._flexible(source, *shift), 32))
 
+    def op_uxth(self, target: str, source: str) -> None:
+        self._set(target, self._sums.cut(self._get(source), 16)[0])
+
+    def op_sxth(self, target: str, source: str) -> None:
+        half = self._sums.cut(self._get(source), 16)[0]
+        self._set(target, self.graph.exact(((1, half), (0xFFFF0000, self._sums.cut(half, 15)[1])), 32))
+
+    def _reorder_bytes(self, target: str, source: str, places: tuple[int, ...]) -> None:
+        rest, terms = self._get(source), []
+        for place in places:
+            byte, rest = self._sums.cut(rest, 8)
+            terms.append((1 << 8 * place, byte))
+        self._set(target, self.graph.exact(terms, 32))
+
+    def op_rev(self, target: str, source: str) -> None:
+        self._reorder_bytes(target, source, (3, 2, 1, 0))
+
+    def op_rev16(self, target: str, source: str) -> None:
+        self._reorder_bytes(target, source, (1, 0, 3, 2))
+
     # Moving data
 
     def op_nop(self) -> None:
@@ -220,7 +257,7 @@ class ThumbLifter(Lifter):
                 raise UnsupportedError
             if writing:
                 datum = self._get(name)
-                self.memory.store(place, size, datum if size == 4 else self.graph.split(((1, datum),), 8 * size)[0])
+                self.memory.store(place, size, datum if size == 4 else self._sums.cut(datum, 8 * size)[0])
             elif name == "pc" and size == 4:
                 self.return_to(self.memory.load(place, 4), self._on_entry[_LR])
             else:
@@ -243,6 +280,12 @@ class ThumbLifter(Lifter):
 
     def op_str(self, source: str, address: str, after: str | None = None) -> None:
         self._indexed([source], address, after, writing=True)
+
+    def op_ldrh(self, target: str, address: str, after: str | None = None) -> None:
+        self._indexed([target], address, after, writing=False, size=2)
+
+    def op_strh(self, source: str, address: str, after: str | None = None) -> None:
+        self._indexed([source], address, after, writing=True, size=2)
 
     def op_ldrd(self, first: str, second: str, address: str, after: str | None = None) -> None:
         if first == second:

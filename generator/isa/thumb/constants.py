@@ -1,0 +1,42 @@
+"""Builds constants from Thumb-1 instructions, which hold one byte each, so that no data lies among the code."""
+
+from limbsmith.generator.ir import Immediate, Instruction, Register, instruction
+
+_ONES = 0xFFFFFFFF
+# What carries the lowest byte to each place without touching the carry.
+_BYTE_MOVES = ((), ("rev16",), ("rev16", "rev"), ("rev",))
+
+
+def by_shifts(target: Register, value: int) -> list[Instruction]:
+    """The short way, which overwrites the carry."""
+    inverted = [*_shifted_bytes(target, value ^ _ONES), instruction("mvns", target, target)]
+    return min(_shifted_bytes(target, value), inverted, key=len)
+
+
+def _shifted_bytes(target: Register, value: int) -> list[Instruction]:
+    if value < 256:
+        return [instruction("movs", target, Immediate(value))]
+    if value & 0xFF and (value & 1 or value.bit_length() - (value & -value).bit_length() >= 8):
+        return [*_shifted_bytes(target, value & ~0xFF), instruction("adds", target, Immediate(value & 0xFF))]
+    zeros = (value & -value).bit_length() - 1
+    return [*_shifted_bytes(target, value >> zeros), instruction("lsls", target, target, Immediate(zeros))]
+
+
+def keeping_carry(target: Register, value: int, spare: Register) -> list[Instruction]:
+    """Overwrites `spare`, unless the value or its inverse has only one byte that is not zero."""
+    inverted = [*_placed_bytes(target, value ^ _ONES, spare), instruction("mvns", target, target)]
+    return min(_placed_bytes(target, value, spare), inverted, key=len)
+
+
+def _placed_bytes(target: Register, value: int, spare: Register) -> list[Instruction]:
+    code: list[Instruction] = []
+    for byte, moves in zip(value.to_bytes(4, "little"), _BYTE_MOVES, strict=True):
+        if byte:
+            register = spare if code else target
+            code += [
+                instruction("movs", register, Immediate(byte)),
+                *(instruction(m, register, register) for m in moves),
+            ]
+            if register is spare:
+                code.append(instruction("orrs", target, spare))
+    return code or [instruction("movs", target, Immediate(0))]
