@@ -1,0 +1,1 @@
+"""Times Limbsmith beside other libraries on this machine. They are used for benchmarks only."""
