@@ -6,6 +6,7 @@ or is a constant, leaves for free. Loads, stores and moves never touch the carry
 
 import bisect
 import math
+import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -28,6 +29,8 @@ from limbsmith.generator.ir import (
 from limbsmith.generator.schedule import Schedule
 
 SPILLS = Buffer("spills", 0)
+_SEEDS = 48
+_MOST_BIAS = 0.7
 _PAIR_HORIZON = 10
 _PARTNER_SHARE = 0.5
 
@@ -102,6 +105,10 @@ class _Allocator:
         self._constant_weight = schedule.choose("constant-weight", 300, 100, 150, 600) / 100
         self._pairs_kept = schedule.choose("pairs-kept", 2, 0, 1) if registers.pairs else 0
         self._idle_distance = schedule.choose("idle-distance", 60, 0, 30, 45, 90, 120, 250) if registers.pairs else 0
+        # Belady's rule ignores what stores cost, so a slightly different guess at each distance sometimes does better.
+        seed = schedule.choose("seed", *range(_SEEDS))
+        rng = random.Random(seed)
+        self._bias: dict[Value, float] = defaultdict(lambda: 1 + _MOST_BIAS * rng.random() if seed else 1)
         self._pair_positions = [position for position, step in enumerate(code) if step.wants_pair]
         self._source = code
         self._file = registers
@@ -430,7 +437,7 @@ class _Allocator:
     def _urge_to_evict(self, value: Value, after: bool = False) -> float:
         if value in self._buffer_of:
             return self._next_access(self._buffer_of[value]) - self._position
-        distance = self._uses[value][-2 if after else -1] - self._position
+        distance = (self._uses[value][-2 if after else -1] - self._position) * self._bias[value]
         if value.constant is not None:
             return distance * self._constant_weight
         return distance * self._clean_weight if value in self._home else distance

@@ -67,6 +67,6 @@ def preserve_carries(code: list[Instruction], builder: Builder) -> list[Instruct
         # Stores go first: they free the register that the carry takes.
         if step.mnemonic != STORE:
             result += waiting
-            waiting = [saves[carry] for carry in step.carries_out if carry in saves]
+            waiting = [saves.pop(carry) for carry in step.carries_out if carry in saves]
         result.append(step)
     return result

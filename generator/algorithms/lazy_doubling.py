@@ -31,7 +31,10 @@ def _cross_products(m: Builder, a: Sequence[Word], width: int) -> Iterator[Word]
             total[first : last + 1] = m.multiply_row(total[first:last], a[i], a[i + 1 : end])
             yield from total[first : min(first + 2, start + end)]
         accumulator = total[start + end : 2 * end]
+        ahead = m.schedule.choose(f"rows-ahead{start}", 1, 2, 3, 4) if m.cheap_multiply else 1
         for index in range(end, count):
+            if ahead > 1 and (count - index) % ahead == 0:
+                m.hold(a[index : index + ahead])
             column = start + index
             total[column], *accumulator = m.multiply_row(accumulator, a[index], held, earlier[column])
             if column < 2 * end:

@@ -26,10 +26,19 @@ def multiply(m: Builder, a: Sequence[Word], b: Sequence[Word], width: int, adden
         # The first columns start in the accumulators, which spares their rows an addend.
         preloaded = min(len(held), len(a))
         accumulator = total[strip.start : strip.start + preloaded] + [0] * (len(held) - preloaded)
-        for index, x in enumerate(a):
+        first_row = 0
+        if m.cheap_multiply and len(a) >= len(held) and all(word == 0 for word in accumulator):
+            # Plain products need no zeroed registers, and their low words fill the next rows' empty addends.
+            m.hold([a[0], *held])
+            products = [m.multiply_row([0], a[0], [y]) for y in held]
+            total[strip.start : strip.stop], accumulator = [low for low, _ in products], [high for _, high in products]
+            first_row, preloaded = 1, 0
+        ahead = m.schedule.choose(f"rows-ahead{strip.start}", 1, 2, 3, 4) if m.cheap_multiply else 1
+        for index in range(first_row, len(a)):
             column = strip.start + index
-            total[column], *accumulator = m.multiply_row(
-                accumulator, x, held, 0 if index < preloaded else total[column]
-            )
+            if ahead > 1 and (len(a) - index) % ahead == 0:
+                m.hold([*a[index : index + ahead], total[column]])
+            addend_word = 0 if index < preloaded else total[column]
+            total[column], *accumulator = m.multiply_row(accumulator, a[index], held, addend_word)
         total[strip.start + len(a) : strip.stop + len(a)] = accumulator
     return total

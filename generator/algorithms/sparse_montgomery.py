@@ -103,6 +103,13 @@ def _hand_over_carry(m: Builder, term: Term, tail: list[Word], column: int) -> N
 
 
 def _run_on(m: Builder, total: list[Word], term: Term, columns: slice, addend: Sequence[Word]) -> None:
-    if not term.in_flag and term.word != 0:
-        addend, term.word = [term.word], 0
-    total[columns], term.flag = m.chain(total[columns], addend, term.flag, subtract=term.digit < 0)
+    if term.in_flag:
+        total[columns], term.flag = m.chain(total[columns], addend, term.flag, subtract=term.digit < 0)
+        return
+    for column in range(columns.start, columns.stop):
+        if term.word == 0:
+            break
+        if column == len(total) - 1:
+            total[column], term.word = m.add_small(term.word, total[column]), 0
+        else:
+            total[column], term.word = m.multiply_row([total[column]], 0, [0], term.word)

@@ -7,6 +7,7 @@ from limbsmith.pipeline.configuration import Configuration, read_configuration
 from limbsmith.pipeline.kernel import make_kernel
 from limbsmith.pipeline.library import build_library
 from limbsmith.pipeline.report import Report
+from limbsmith.pipeline.tune import Tuning, tune_kernel
 from limbsmith.targets.errors import BadInputError, CheckFailedError, LimbsmithError, MissingToolError
 from limbsmith.targets.target import Target, list_targets, load_target
 
@@ -19,11 +20,13 @@ __all__ = [
     "Parameters",
     "Report",
     "Target",
+    "Tuning",
     "build_library",
     "list_targets",
     "load_target",
     "make_kernel",
     "read_configuration",
     "run_benchmarks",
+    "tune_kernel",
     "verify_folder",
 ]

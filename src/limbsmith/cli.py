@@ -8,12 +8,13 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from limbsmith import api
 from limbsmith.generator.products import METHODS
 from limbsmith.generator.reduction import MODULUS_FORMS
 from limbsmith.pipeline.export import check_writable, writing_to
+from limbsmith.plot import plot_lines
 from limbsmith.targets.contract import OPERATIONS
 from limbsmith.targets.errors import unknown
 from limbsmith.terminal import print_report, print_table
@@ -41,21 +42,41 @@ def _targets(arguments: argparse.Namespace) -> None:
         print_table(("target", "limb bits", "flash", "RAM", "description"), rows)
 
 
-def _kernel(arguments: argparse.Namespace) -> None:
+def _kernel_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """What `kernel` and `tune` have in common."""
     names = [field.name for field in dataclasses.fields(api.Parameters)]
-    report = api.make_kernel(
-        arguments.operation,
-        arguments.target,
-        arguments.output,
-        bits=arguments.bits,
-        modulus=arguments.modulus,
-        name=arguments.name,
-        public_data=arguments.public_data,
-        parameters=api.Parameters(**{name: getattr(arguments, name) for name in names}),
-        progress=_progress,
+    options = {name: getattr(arguments, name) for name in ("bits", "modulus", "name", "public_data")}
+    return options | {"parameters": api.Parameters(**{name: getattr(arguments, name) for name in names})}
+
+
+def _kernel(arguments: argparse.Namespace) -> None:
+    options = _kernel_options(arguments)
+    print_report(
+        api.make_kernel(arguments.operation, arguments.target, arguments.output, progress=_progress, **options)
     )
-    print_report(report)
-    print(f"Wrote {arguments.output}; its report is {arguments.output / 'report.html'}")
+    _say_written(arguments.output)
+
+
+def _say_written(folder: Path) -> None:
+    print(f"Wrote {folder}; its report is {folder / 'report.html'}")
+
+
+def _tune(arguments: argparse.Namespace) -> None:
+    options = _kernel_options(arguments) | {name: getattr(arguments, name) for name in ("flash", "seconds", "store")}
+    tuning = api.tune_kernel(arguments.operation, arguments.target, arguments.output, progress=_progress, **options)
+    print("", *plot_lines(tuning), "", sep="\n")
+    rows = ((each.flash, f"{each.cost:,.6g}", _flags(each.parameters)) for each in tuning.frontier)
+    print_table(("flash", tuning.unit, "parameters"), rows)
+    print_report(tuning.report)
+    if tuning.interrupted:
+        print("The search was interrupted. Run it again to carry on from the cached results.")
+    print(f"Winner, at {tuning.winner.cost:,.6g} {tuning.unit}: {_flags(tuning.winner.parameters)}")
+    if arguments.output:
+        _say_written(arguments.output)
+
+
+def _flags(parameters: api.Parameters) -> str:
+    return " ".join(f"--{name} {value}" for name, value in parameters.flags().items())
 
 
 def _build(arguments: argparse.Namespace) -> None:
@@ -69,7 +90,7 @@ def _build(arguments: argparse.Namespace) -> None:
         configuration, arguments.output, vectors=arguments.vectors, keep_image=arguments.keep_image, progress=_progress
     )
     print_report(report)
-    print(f"Wrote {arguments.output}; its report is {arguments.output / 'report.html'}")
+    _say_written(arguments.output)
 
 
 def _verify(arguments: argparse.Namespace) -> None:
@@ -92,6 +113,25 @@ def _bench(arguments: argparse.Namespace) -> None:
             arguments.output.write_text(json.dumps(results, indent=2) + "\n")
 
 
+def _add_kernel_arguments(kernel: argparse.ArgumentParser, parameters_help: str) -> None:
+    kernel.add_argument("operation", metavar="OP", help=", ".join(OPERATIONS))
+    kernel.add_argument("--target", required=True, metavar="T", help=_TARGET_HELP)
+    kernel.add_argument("--bits", type=int, metavar="N", help="operand size; the modulus's own by default")
+    kernel.add_argument("--modulus", metavar="M", help="a name (p256), hex, decimal, 2^255-19, or runtime")
+    kernel.add_argument("--name", metavar="SYMBOL", help="the function's name; ls_<OP><bits> by default")
+    kernel.add_argument(
+        "--public-data", action="store_true", help="no operand is secret: allow variable-time multiplies"
+    )
+    tuning = kernel.add_argument_group("parameters", parameters_help)
+    tuning.add_argument("--method", type=str.lower, help=", ".join(METHODS))
+    tuning.add_argument("--modulus-form", type=str.lower, metavar="FORM", help=", ".join(MODULUS_FORMS))
+    tuning.add_argument("--limb-bits", type=int, metavar="N")
+    tuning.add_argument("--hybrid-width", type=int, metavar="D", help="limbs of an operand held in registers at once")
+    tuning.add_argument("--karatsuba-depth", type=int, metavar="N")
+    tuning.add_argument("--schedule", metavar="CHOICES", help="the order of steps, as `limbsmith tune` prints it")
+    tuning.add_argument("--unroll", type=int, metavar="BITS", help="wider operands are split into calls")
+
+
 def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     parser = _Parser(prog="limbsmith", description="Generate assembly for a chip, and prove its bytes correct.")
     parser.add_argument("--version", action="version", version=importlib.metadata.version("limbsmith"))
@@ -107,23 +147,15 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     targets.add_argument("--json", action="store_true", help="print JSON")
 
     kernel = command("kernel", _kernel, "generate, prove and emulate one kernel")
-    kernel.add_argument("operation", metavar="OP", help=", ".join(OPERATIONS))
-    kernel.add_argument("--target", required=True, metavar="T", help=_TARGET_HELP)
-    kernel.add_argument("--bits", type=int, metavar="N", help="operand size; the modulus's own by default")
-    kernel.add_argument("--modulus", metavar="M", help="a name (p256), hex, decimal or an expression (2^255-19)")
-    kernel.add_argument("--name", metavar="SYMBOL", help="the function's name; ls_<OP><bits> by default")
-    kernel.add_argument(
-        "--public-data", action="store_true", help="no operand is secret: allow variable-time multiplies"
-    )
+    _add_kernel_arguments(kernel, "each defaults to the best known value for the target")
     kernel.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
-    tuning = kernel.add_argument_group("parameters", "each defaults to the best known value for the target")
-    tuning.add_argument("--method", type=str.lower, help=", ".join(METHODS))
-    tuning.add_argument("--modulus-form", type=str.lower, metavar="FORM", help=", ".join(MODULUS_FORMS))
-    tuning.add_argument("--limb-bits", type=int, metavar="N")
-    tuning.add_argument("--hybrid-width", type=int, metavar="D", help="limbs of an operand held in registers at once")
-    tuning.add_argument("--karatsuba-depth", type=int, metavar="N")
-    tuning.add_argument("--schedule", metavar="CHOICES", help="the order of steps, as `limbsmith tune` prints it")
-    tuning.add_argument("--unroll", type=int, metavar="BITS", help="wider operands are split into calls")
+
+    tune = command("tune", _tune, "search for a kernel's best parameters, and prove the winner")
+    _add_kernel_arguments(tune, "each that is given stays fixed")
+    tune.add_argument("--flash", metavar="SIZE", help="the winner must fit this")
+    tune.add_argument("--seconds", type=float, metavar="N", help="stop searching after about this long")
+    tune.add_argument("--store", type=Path, metavar="FILE", help="add the winner's parameters to this TOML file")
+    tune.add_argument("-o", "--output", type=Path, metavar="DIR", help="write the winner here")
 
     build = command("build", _build, "generate, prove and test a C library")
     build.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file with these flags as keys")

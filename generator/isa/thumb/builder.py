@@ -107,7 +107,7 @@ class ThumbBuilder(Builder):
         return low, high
 
     def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:
-        if len(ys) <= 5:
+        if 1 < len(ys) <= self.schedule.choose("hold-rows", 5, 0, 6):
             self.hold([x, addend, *ys, *accumulator])
         row = []
         for partial, y in zip(accumulator, ys, strict=True):
