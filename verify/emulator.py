@@ -32,7 +32,7 @@ class Run:
 
 class Emulator(ABC):
     name: str
-    # "exact" or "modelled"
+    # "exact", "modelled" or "not modelled"
     cycle_basis: str
     # Arrays go at the bottom of this memory, and the stack grows down from its top.
     arena: range
@@ -87,6 +87,7 @@ class Emulator(ABC):
 class DrivenEmulator(Emulator):
     """An emulator in a process of its own, which speaks the protocol of driver.h. Bad code cannot take us down."""
 
+    byte_order = "<"
     _WRITE, _READ, _LOAD, _CALL = range(4)
     _FAULTS = ("", "it crashed or did not return", "it did not restore the registers that it must")
 
@@ -94,7 +95,7 @@ class DrivenEmulator(Emulator):
         super().__init__(image)
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        start, stop = struct.unpack("<2Q", self._exchange(b"", 16))
+        start, stop = struct.unpack(f"{self.byte_order}2Q", self._exchange(b"", 16))
         self.arena = range(start, stop)
 
     def _exchange(self, request: bytes, reply_size: int) -> bytes:
@@ -110,17 +111,19 @@ class DrivenEmulator(Emulator):
         return reply
 
     def load_code(self, address: int, content: bytes) -> None:
-        self._exchange(struct.pack("<3Q", self._LOAD, address, len(content)) + content, 0)
+        self._exchange(struct.pack(f"{self.byte_order}3Q", self._LOAD, address, len(content)) + content, 0)
 
     def write(self, address: int, content: bytes) -> None:
-        self._exchange(struct.pack("<3Q", self._WRITE, address, len(content)) + content, 0)
+        self._exchange(struct.pack(f"{self.byte_order}3Q", self._WRITE, address, len(content)) + content, 0)
 
     def read(self, address: int, size: int) -> bytes:
-        return self._exchange(struct.pack("<3Q", self._READ, address, size), size)
+        return self._exchange(struct.pack(f"{self.byte_order}3Q", self._READ, address, size), size)
 
     def execute(self, entry: int, arguments: Sequence[int]) -> tuple[int, int | None]:
-        request = struct.pack("<9Q", self._CALL, entry, RUN_LIMIT, *arguments, *[0] * (6 - len(arguments)))
-        fault, result, cycles = struct.unpack("<3Q", self._exchange(request, 24))
+        request = struct.pack(
+            f"{self.byte_order}9Q", self._CALL, entry, RUN_LIMIT, *arguments, *[0] * (6 - len(arguments))
+        )
+        fault, result, cycles = struct.unpack(f"{self.byte_order}3Q", self._exchange(request, 24))
         if fault:
             raise EmulationError(self._FAULTS[fault])
         return result, cycles or None

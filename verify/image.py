@@ -1,10 +1,13 @@
 """A linked ELF file, as the bytes that a loader would place in memory."""
 
 import io
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
+
+from limbsmith.targets.contract import Contract
 
 _EXECUTABLE, _WRITABLE = 1, 2
 
@@ -26,6 +29,10 @@ class Image:
     local_functions: dict[str, int]
     flash: int
     static_ram: int
+    kernels: Mapping[str, Contract] = field(default_factory=dict)
+    # For code that is proved from its text: each file by name, and the same files built for the other byte order.
+    sources: Mapping[str, str] = field(default_factory=dict)
+    big_endian: "Image | None" = None
 
     def address_of(self, symbol: str) -> int:
         return self.symbols[symbol][0]

@@ -1,17 +1,19 @@
 """Proves one kernel of an image, after the routines that it calls."""
 
+import dataclasses
 import gc
-import hashlib
+import pickle
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
-from limbsmith.verify.families import family_for, toolchain_for
+from limbsmith.verify.families import family_for
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.image import Image
-from limbsmith.verify.lifter import Callee, Decoder, Lifter
+from limbsmith.verify.lifter import Callee, Lifted, Lifter
+from limbsmith.verify.program import Program
 from limbsmith.verify.prover.algebra import AlgebraicProof
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
@@ -22,41 +24,45 @@ def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[Kern
     if contract.symbol not in image.symbols:
         verdict.failures.append(Failure("instructions", "no source file defines this symbol"))
         return verdict, []
-    family = family_for(target)
-    decode = family.decoder(image)
-    lifter = family.lifter(contract, target, decode)
+    program = None
     try:
         with _collector_paused():
-            lifter.callees = _proved_helpers(contract, target, image, decode)
-            lifter.run(image.address_of(contract.symbol))
-            _measure(verdict, lifter, image)
-            verdict.passed.extend(_proved_checks(lifter))
+            program = family_for(target).program(contract, target, image)
+            lifters = _run(program, contract, program.entry, _proved_helpers(program, contract))
+            program.measure(verdict, lifters[0])
+            verdict.instructions = len(lifters[0].trace)
+            verdict.passed.extend(_proved_checks(lifters))
     except NotProvedError as fault:
-        place = None
-        if fault.address is not None and (step := decode(fault.address)):
-            place = f"'{step}' at {toolchain_for(target).source_line(image, fault.address) or hex(fault.address)}"
+        place = program.place(fault.address) if program and fault.address is not None else None
         verdict.failures.append(Failure(fault.check, fault.reason, place))
         return verdict, fault.suspects
     return verdict, []
 
 
-def _proved_helpers(contract: Contract, target: Target, image: Image, decode: Decoder) -> dict[int, Callee]:
+def _run(program: Program, contract: Contract, entry: int, callees: dict[int, Callee]) -> Sequence[Lifter]:
+    lifters = program.lifters(contract)
+    for lifter in lifters:
+        lifter.callees = callees
+        lifter.run(entry)
+    return lifters
+
+
+def _proved_helpers(program: Program, contract: Contract) -> dict[int, Callee]:
     """A helper's name is only a claim: it is proved here, smallest first, before any caller relies on it."""
     claims = [
         (int(match[2]), match[1], address)
-        for name, address in image.local_functions.items()
+        for name, address in program.helpers.items()
         if (match := re.fullmatch(rf"{contract.symbol}__(mul|sqr)([1-9][0-9]{{0,3}})", name))
     ]
     callees: dict[int, Callee] = {}
     for bits, operation, address in sorted(claims):
-        lifter = family_for(target).lifter(contract.helper(operation, bits), target, decode)
-        lifter.callees = callees
+        helper = contract.helper(operation, bits)
         try:
-            lifter.run(address)
-            list(_proved_checks(lifter))
+            lifters = _run(program, helper, address, callees)
+            list(_proved_checks(lifters))
         except NotProvedError as fault:
-            raise NotProvedError(fault.check, f"in {lifter.contract.symbol}, {fault.reason}", fault.address) from None
-        callees[address] = Callee(lifter.contract, lifter.memory.deepest + lifter.call_bytes, lifter.trace)
+            raise NotProvedError(fault.check, f"in {helper.symbol}, {fault.reason}", fault.address) from None
+        callees[address] = Callee(helper, lifters[0].memory.deepest + lifters[0].call_bytes, lifters[0].trace)
     return callees
 
 
@@ -72,32 +78,39 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _measure(verdict: KernelVerdict, lifter: Lifter, image: Image) -> None:
-    executed = sorted((step.address, step.size) for step in set(lifter.trace))
-    code = b"".join(image.code_at(*place) for place in executed)
-    verdict.flash, verdict.sha256 = len(code), hashlib.sha256(code).hexdigest()
-    verdict.stack = lifter.memory.deepest + lifter.call_bytes
-    verdict.instructions = len(lifter.trace)
-    if model := family_for(lifter.target).cycles_of_trace:
-        verdict.cycles = model(lifter.trace)
-
-
-def _proved_checks(lifter: Lifter) -> Iterator[str]:
+def _proved_checks(lifters: Sequence[Lifter]) -> Iterator[str]:
     """Names each check as it is proved. Running to the return has proved the first three."""
     yield from ("instructions", "timing", "memory")
-    lifter.check_convention()
+    for lifter in lifters:
+        lifter.check_convention()
     yield "abi"
-    if lifter.memory.overlap_fault:
-        raise lifter.memory.overlap_fault
+    for lifter in lifters:
+        if lifter.memory.overlap_fault:
+            raise lifter.memory.overlap_fault
     yield "overlap"
-    if lifter.contract.operation in ("select", "compare"):
+    contract, meanings = lifters[0].contract, _distinct_meanings(lifters)
+    if contract.operation in ("select", "compare"):
         from limbsmith.verify.prover.bitvector import prove_by_bits  # z3 is slow to import
 
-        prove_by_bits(lifter.contract, lifter.lifted())
+        for lifted in meanings:
+            prove_by_bits(contract, lifted)
         yield from ("value", "range")
     else:
-        proof = AlgebraicProof(lifter.contract, lifter.lifted())
-        proof.prove_value()
+        proofs = [AlgebraicProof(contract, lifted) for lifted in meanings]
+        for proof in proofs:
+            proof.prove_value()
         yield "value"
-        proof.prove_range()
+        for proof in proofs:
+            proof.prove_range()
         yield "range"
+
+
+def _distinct_meanings(lifters: Sequence[Lifter]) -> list[Lifted]:
+    """Two graphs that serialise to the same bytes are the same graph, and one proof covers both."""
+    kind, meanings = lifters[0].contract.kind, [lifter.lifted() for lifter in lifters]
+    uses_int = kind.returns != "void" or kind.selector
+
+    def shape(lifted: Lifted) -> bytes:
+        return pickle.dumps(lifted if uses_int else dataclasses.replace(lifted, int_bits=0))
+
+    return meanings if len(meanings) == 1 else list({shape(lifted): lifted for lifted in meanings}.values())

@@ -42,10 +42,15 @@ def print_report(report: Report) -> None:
         (each.symbol, "FAILED" if each.failure else "tested", each.cycles, report.flash, each.stack)
         for each in report.functions
     ]
-    first = report.kernels[0]
+    first, headings = report.kernels[0], (report.manifest.target.name, "claim", "cycles", "flash", "stack")
+    shown = [index for index in range(len(headings)) if any(row[index] is not None for row in rows)]
     print()
-    print_table((report.manifest.target.name, "claim", "cycles", "flash", "stack"), rows)
+    print_table([headings[index] for index in shown], ([row[index] for index in shown] for row in rows))
     if first.emulator:
-        print(f"\nRun in {first.emulator}; cycles are {first.cycle_basis}, sizes are in bytes.")
+        sizes = ", sizes are in bytes" if headings.index("flash") in shown else ""
+        print(f"\nRun in {first.emulator}; cycles are {first.cycle_basis}{sizes}.")
+    if report.trusts_compiler:
+        sizes = " Sizes are those of the x86-64 build." if report.functions else ""
+        print(f"The proof covers the C text, so the compiler is trusted.{sizes}")
     for note in report.notes:
         print(note)

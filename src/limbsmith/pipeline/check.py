@@ -7,9 +7,11 @@ from pathlib import Path
 
 from limbsmith.pipeline.export import digest
 from limbsmith.pipeline.report import Manifest, Report, read_manifest
+from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError, CheckFailedError
+from limbsmith.targets.target import Target
 from limbsmith.verify.ecdh import FunctionVerdict, check_ecdh
-from limbsmith.verify.families import family_for, toolchain_for
+from limbsmith.verify.families import family_for, toolchain_for, trusts_compiler
 from limbsmith.verify.image import Image
 from limbsmith.verify.kernel import prove_kernel
 from limbsmith.verify.toolchain import BuildError
@@ -25,15 +27,20 @@ def silent(_message: str) -> None:
     pass
 
 
+def source_name(contract: Contract, target: Target) -> str:
+    return contract.symbol + family_for(target).suffix
+
+
 def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] = ()) -> Image:
     if manifest.library:
         sources = sorted(path for path in (folder / "src").glob("*") if path.suffix in (".c", ".S"))
     else:
-        sources = [folder / f"{entry.contract.symbol}.S" for entry in manifest.kernels]
+        sources = [folder / source_name(entry.contract, manifest.target) for entry in manifest.kernels]
     try:
-        return toolchain_for(manifest.target).link(sources, output, manifest.kernels[0].contract.symbol, c_flags)
+        image = toolchain_for(manifest.target).link(sources, output, manifest.kernels[0].contract.symbol, c_flags)
     except BuildError as error:
         raise CheckFailedError(f"The sources do not build: {error}") from error
+    return dataclasses.replace(image, kernels={entry.contract.symbol: entry.contract for entry in manifest.kernels})
 
 
 def require_fit(what: str, needed: int | None, room: int | None, memory: str) -> None:
@@ -62,8 +69,13 @@ def require_same_kernels(manifest: Manifest, proved: Image, final: Image) -> Non
     """The final sources add measured figures to what was proved. That must not have changed a byte of a kernel."""
     for entry in manifest.kernels:
         symbol = entry.contract.symbol
-        if proved.code_at(*proved.symbols[symbol]) != final.code_at(*final.symbols[symbol]):
-            raise CheckFailedError(f"{symbol} does not assemble to the bytes that were proved.")
+        if trusts_compiler(manifest.target):
+            name = source_name(entry.contract, manifest.target)
+            same = proved.sources[name] == final.sources[name]
+        else:
+            same = proved.code_at(*proved.symbols[symbol]) == final.code_at(*final.symbols[symbol])
+        if not same:
+            raise CheckFailedError(f"The final source of {symbol} is not the code that was proved.")
 
 
 def load_vectors(manifest: Manifest, path: Path | None) -> Vectors:

@@ -1,4 +1,4 @@
-"""`limbsmith kernel`: one operation as SYMBOL.S and SYMBOL.h."""
+"""`limbsmith kernel`: one operation as SYMBOL.S (or .c) and SYMBOL.h."""
 
 import dataclasses
 import shlex
@@ -7,7 +7,15 @@ from pathlib import Path
 
 from limbsmith.generator.kernel import generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
-from limbsmith.pipeline.check import Progress, check_kernels, link, require_fit, require_same_kernels, silent
+from limbsmith.pipeline.check import (
+    Progress,
+    check_kernels,
+    link,
+    require_fit,
+    require_same_kernels,
+    silent,
+    source_name,
+)
 from limbsmith.pipeline.export import Destination, write_files, writing_to
 from limbsmith.pipeline.render import render, render_kernel
 from limbsmith.pipeline.report import KernelEntry, Manifest, Report
@@ -15,7 +23,7 @@ from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.request import modulus_arguments, requested_contract
 from limbsmith.targets.target import Target, load_target, target_argument
-from limbsmith.verify.families import toolchain_for
+from limbsmith.verify.families import family_for, toolchain_for
 
 _BEST = Parameters()
 
@@ -36,11 +44,11 @@ def make_kernel(
     chip = load_target(target)
     wanted = requested_contract(operation, chip, bits, modulus, name, parameters.limb_bits)
     contract, chosen = plan_kernel(dataclasses.replace(wanted, public_data=public_data), chip, parameters)
-    symbol = contract.symbol
+    symbol, source = contract.symbol, source_name(contract, chip)
     destination = Destination(Path(output))
     neighbours = _neighbours(destination, chip, symbol)
     with writing_to(destination.folder):
-        names = [entry.contract.symbol + suffix for entry in neighbours for suffix in (".S", ".h")]
+        names = [entry.contract.symbol + end for entry in neighbours for end in (family_for(chip).suffix, ".h")]
         files = {name: (destination.folder / name).read_bytes() for name in names}
     toolchain_for(chip).tool("gcc")
 
@@ -53,11 +61,11 @@ def make_kernel(
     files[f"{symbol}.h"] = render("kernel.h", contract=contract, command=command).encode()
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
         work = Path(name)
-        write_files(work, files | {f"{symbol}.S": render_kernel(kernel, command, None).encode()})
+        write_files(work, files | {source: render_kernel(kernel, command, None).encode()})
         image = link(manifest, work, work / "proved.elf")
         report = Report(manifest, check_kernels(manifest, image, progress), flash=image.flash)
         verdict = next(each for each in report.kernels if each.contract is contract)
-        files[f"{symbol}.S"] = render_kernel(kernel, command, verdict).encode()
+        files[source] = render_kernel(kernel, command, verdict).encode()
         write_files(work, files)
         require_same_kernels(manifest, image, link(manifest, work, work / "final.elf"))
     destination.publish(report, files)
@@ -72,7 +80,8 @@ def _neighbours(destination: Destination, target: Target, symbol: str) -> list[K
     others = [
         entry
         for entry in earlier.kernels
-        if entry.contract.symbol != symbol and (destination.folder / f"{entry.contract.symbol}.S").exists()
+        if entry.contract.symbol != symbol
+        and (destination.folder / source_name(entry.contract, earlier.target)).exists()
     ]
     if earlier.library or (others and earlier.target != target):
         held = "a library" if earlier.library else "kernels"

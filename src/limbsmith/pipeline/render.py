@@ -7,6 +7,7 @@ import jinja2
 
 from limbsmith.generator.kernel import Kernel
 from limbsmith.targets.contract import Contract
+from limbsmith.verify.families import family_for
 from limbsmith.verify.verdict import KernelVerdict
 
 PACKAGE = Path(__file__).parent.parent
@@ -15,7 +16,7 @@ PACKAGE = Path(__file__).parent.parent
 def _limbs(value: int, contract: Contract) -> str:
     bits = contract.limb_bits
     limbs = (value >> bits * index & (1 << bits) - 1 for index in range(contract.limbs))
-    return "{" + ", ".join(f"0x{limb:0{bits // 4}x}" for limb in limbs) + "}"
+    return "{" + ", ".join(f"0x{limb:0{-(-bits // 4)}x}" for limb in limbs) + "}"
 
 
 @functools.cache
@@ -40,4 +41,5 @@ def render_kernel(kernel: Kernel, command: str, verdict: KernelVerdict | None) -
     """With a verdict, the opening comment also gives what was measured."""
     contract = kernel.contract
     arguments = [*contract.arrays, *filter(None, [contract.kind.selector])]
-    return render("kernel.S", kernel=kernel, command=command, verdict=verdict, arguments=arguments)
+    template = "kernel" + family_for(kernel.backend.target).suffix
+    return render(template, kernel=kernel, command=command, verdict=verdict, arguments=arguments)

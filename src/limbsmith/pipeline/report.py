@@ -14,7 +14,7 @@ from limbsmith.targets.documents import read_text
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.target import Target, target_from_table
 from limbsmith.verify.ecdh import FunctionVerdict
-from limbsmith.verify.families import toolchain_for
+from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS
 from limbsmith.verify.toolchain import tool_version
 from limbsmith.verify.verdict import KernelVerdict
@@ -22,9 +22,16 @@ from limbsmith.verify.verdict import KernelVerdict
 FORMAT = 1
 REPORT = "report.json"
 _OWN_FILE = re.compile(r"(src/)?\w+\.\w+")
-_ASSUMED = (
+_ASSUMED_OF_BYTES = (
     "The core runs each instruction as its manual says, and the decoder and the verifier are right.",
     "The instructions that the verifier accepts take the same time for all data.",
+)
+_ASSUMED_OF_TEXT = (
+    "The compiler is trusted: the proof covers the C text, not the machine code that is made from it.",
+    "The compiler adds no branch or address that depends on the data, and multiplying takes the same time for all data.",
+    "An int has 16 or 32 bits, and the parser and the verifier are right.",
+)
+_ASSUMED = (
     "The caller keeps to each kernel's input range, overlap rule and limb alignment.",
     "Power, electromagnetic and fault attacks are out of scope.",
 )
@@ -67,6 +74,10 @@ class Report:
     def ok(self) -> bool:
         return not any(self.problems())
 
+    @property
+    def trusts_compiler(self) -> bool:
+        return trusts_compiler(self.manifest.target)
+
     def problems(self) -> Iterator[str]:
         for kernel in self.kernels:
             yield from (f"{kernel.contract.symbol} fails the {failure}." for failure in kernel.failures)
@@ -89,7 +100,8 @@ class Report:
             "static_ram": self.static_ram,
             "emulator": self.kernels[0].emulator,
             "cycle_basis": self.kernels[0].cycle_basis,
-            "assumed": [*_ASSUMED, *_library_assumptions(manifest)],
+            "proved_from": "source text" if self.trusts_compiler else "assembled bytes",
+            "assumed": [*_kernel_assumptions(manifest), *_library_assumptions(manifest)],
             "commands": list(dict.fromkeys(entry.command for entry in manifest.kernels)),
             "target_definition": manifest.target.to_table(),
             "tools": _tool_versions(manifest.target),
@@ -107,6 +119,13 @@ class Report:
 def _failing_input(values: Mapping[str, str] | None) -> Iterator[str]:
     if values:
         yield "  Failing input: " + ", ".join(f"{name} = {value}" for name, value in values.items())
+
+
+def _kernel_assumptions(manifest: Manifest) -> Iterator[str]:
+    yield from _ASSUMED_OF_TEXT if trusts_compiler(manifest.target) else _ASSUMED_OF_BYTES
+    yield from _ASSUMED
+    if public := [entry.contract.symbol for entry in manifest.kernels if entry.contract.public_data]:
+        yield f"No operand of {', '.join(public)} is secret (--public-data), so its time may depend on the data."
 
 
 def _library_assumptions(manifest: Manifest) -> Iterator[str]:

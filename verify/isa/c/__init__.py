@@ -1,0 +1,1 @@
+"""Portable C, proved from its text and run in both byte orders."""

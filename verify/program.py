@@ -1,0 +1,66 @@
+"""A kernel and its helpers as the proof reads them: machine code, or the text of a compiled language."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+from limbsmith.verify.image import Image
+from limbsmith.verify.lifter import Decoded, Decoder, Lifter
+from limbsmith.verify.toolchain import Toolchain
+from limbsmith.verify.verdict import KernelVerdict
+
+
+class Program(ABC):
+    entry: int
+    # The address of each function that may be a helper.
+    helpers: Mapping[str, int]
+
+    @abstractmethod
+    def lifters(self, contract: Contract) -> Sequence[Lifter]:
+        """One for each meaning that the code can have. All must be proved."""
+
+    @abstractmethod
+    def place(self, address: int) -> str | None:
+        """What is at this address and where it came from, for a message."""
+
+    @abstractmethod
+    def measure(self, verdict: KernelVerdict, lifter: Lifter) -> None:
+        """Fill in the figures that a finished run gives."""
+
+
+class MachineProgram(Program):
+    def __init__(
+        self,
+        entry: int,
+        target: Target,
+        image: Image,
+        toolchain: Toolchain,
+        decode: Decoder,
+        lifter: Callable[[Contract, Target, Decoder], Lifter],
+        cycles_of_trace: Callable[[Sequence[Decoded]], int] | None,
+    ) -> None:
+        self.entry = entry
+        self.helpers = image.local_functions
+        self._target = target
+        self._image = image
+        self._toolchain = toolchain
+        self._decode = decode
+        self._lifter = lifter
+        self._cycles_of_trace = cycles_of_trace
+
+    def lifters(self, contract: Contract) -> Sequence[Lifter]:
+        return [self._lifter(contract, self._target, self._decode)]
+
+    def place(self, address: int) -> str | None:
+        step = self._decode(address)
+        return f"'{step}' at {self._toolchain.source_line(self._image, address) or hex(address)}" if step else None
+
+    def measure(self, verdict: KernelVerdict, lifter: Lifter) -> None:
+        executed = sorted((step.address, step.size) for step in set(lifter.trace))
+        code = b"".join(self._image.code_at(*place) for place in executed)
+        verdict.flash, verdict.sha256 = len(code), hashlib.sha256(code).hexdigest()
+        verdict.stack = lifter.memory.deepest + lifter.call_bytes
+        if self._cycles_of_trace:
+            verdict.cycles = self._cycles_of_trace(lifter.trace)
