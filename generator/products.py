@@ -83,7 +83,10 @@ class Products:
         if self._depth and a is b:
             return list(karatsuba.square(m, a, 1, lambda x: call(x, x)))
         if self._depth:
-            return list(karatsuba.multiply(m, a, b, 1, lambda x, y, addend: karatsuba.add(m, call(x, y), addend, 8)))
+            _, group = karatsuba.plan(m, len(a))
+            return list(
+                karatsuba.multiply(m, a, b, 1, lambda x, y, addend: karatsuba.add(m, call(x, y), addend, group))
+            )
         a0, a1 = a[:half], a[half:]
         b0, b1 = (a0, a1) if a is b else (b[:half], b[half:])
         total = call(a0, b0) + call(a1, b1)

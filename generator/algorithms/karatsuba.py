@@ -23,7 +23,7 @@ Square = Callable[[Sequence[Word]], Iterable[Word]]
 _ORDERS = ("GMLH", "LGHM", "LGMH", "LHGM", "GLHM", "GLMH")
 
 
-def _plan(m: Builder, limbs: int) -> tuple[str, int]:
+def plan(m: Builder, limbs: int) -> tuple[str, int]:
     """The order of the steps, and how many words each addition takes in turn."""
     order = _ORDERS[m.schedule.choose(f"order{limbs}", *((1, 0) if limbs <= 12 else (0, 1)), 2, 3, 4, 5)]
     return order, m.schedule.choose(f"group{limbs}", 8, 2, 3, 4, 5, 6, 10, 12, 16, 0) or 2 * limbs
@@ -36,7 +36,7 @@ def multiply(
     if depth == 0 or len(a) == 1:
         return leaf(a, b, addend)
     k = len(a) // 2
-    order, group = _plan(m, len(a))
+    order, group = plan(m, len(a))
     for step in order:
         if step == "L":
             low = list(multiply(m, a[:k], b[:k], depth - 1, leaf))
@@ -59,7 +59,7 @@ def square(m: Builder, a: Sequence[Word], depth: int, leaf: Square) -> Iterable[
     if depth == 0 or len(a) == 1:
         return leaf(a)
     k = len(a) // 2
-    order, group = _plan(m, len(a))
+    order, group = plan(m, len(a))
     for step in order:
         if step == "L":
             low = list(square(m, a[:k], depth - 1, leaf))

@@ -19,7 +19,9 @@ def _cross_products(m: Builder, a: Sequence[Word], width: int) -> Iterator[Word]
     """
     count = len(a)
     total: list[Word] = [0] * (2 * count)
-    for strip in strips(count, width):
+    full_first = count > width and m.schedule.choose(f"full-strips{count}", 0, 1)
+    full_strips = [range(start, min(start + width, count)) for start in range(0, count, width)]
+    for strip in full_strips if full_first else strips(count, width):
         start, end = strip.start, strip.stop
         held = a[start:end]
         # What earlier strips left beyond the triangle joins the rectangle as addends.

@@ -53,7 +53,7 @@ def reduce(m: Builder, value: Sequence[Word], modulus: int, terms: Sequence[Term
     subtracts = taker is not None and lowest.digit == 1
     tail = [0] * count + m.words(-modulus if subtracts else 0, count + 1)
 
-    step = min(group, lowest.shift)
+    step = min(m.schedule.choose("columns", *dict.fromkeys((group, 1, 2, 3, 4, 6, 8, 12))), lowest.shift)
     edges = sorted({*range(count, 0, -step), *range(count, 2 * count, step), 2 * count + 1})
     m.comment("Add the quotient's multiples: " + ", ".join(f"{t.digit:+#x} at word {t.shift}" for t in terms))
     for start, stop in zip([0, *edges], edges, strict=False):

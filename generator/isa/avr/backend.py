@@ -1,6 +1,7 @@
 """Whole AVR functions in avr-gcc's calling convention."""
 
 import itertools
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from limbsmith.generator.allocation import Allocation, Moves, RegisterFile, allocate
@@ -59,7 +60,7 @@ class AvrBackend(Backend):
     core_test = "defined(__AVR_HAVE_MUL__) && !defined(__AVR_XMEGA__)"
 
     def new_builder(self, contract: Contract) -> Builder:
-        return AvrBuilder()
+        return AvrBuilder(private=bool(re.search(r"__(mul|sqr)\d+$", contract.symbol)))
 
     def best_parameters(self, contract: Contract) -> Parameters:
         limbs = contract.limbs
@@ -96,6 +97,9 @@ class _Layouts:
         self._schedule = builder.schedule
         self._code = prepare(builder)
         self._arguments = arguments
+        assert isinstance(builder, AvrBuilder)
+        self._saved = (Y, high(Y)) if builder.private else CALLEE_SAVED
+        self._calls = any(step.mnemonic == CALL for step in self._code)
         self._multiplies = any(step.mnemonic == "mul" for step in self._code)
         self._zero = R[19] if self._multiplies else R[1]
         self._allocations: dict[frozenset[Register], Allocation] = {}
@@ -118,7 +122,7 @@ class _Layouts:
             preferred = [*R[18:28], *R[30:], *R[2:18], *R[28:30]]
             order = [register for register in preferred if register not in reserved]
             pairs = [(low, high(low)) for low in order if NUMBER[low] % 2 == 0 and high(low) in order]
-            registers = RegisterFile(order, frozenset(CALLEE_SAVED), pairs)
+            registers = RegisterFile(order, frozenset(() if self._calls else self._saved), pairs)
             self._allocations[key] = allocate(self._code, registers, _Moves(), self._arrivals, {}, self._schedule)
         return self._allocations[key]
 
@@ -151,7 +155,7 @@ class _Layouts:
     def _wrap(
         self, entry: Sequence[Instruction], body: Sequence[Instruction], touched: Collection[Register]
     ) -> Function:
-        saved = [register for register in CALLEE_SAVED if register in touched]
+        saved = [register for register in self._saved if register in touched or self._calls]
         code = [instruction("push", register) for register in saved]
         code += (real for step in entry for real in self._expand(step))
         if self._multiplies and any(ZERO in step.operands for step in body):

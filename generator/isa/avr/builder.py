@@ -1,5 +1,6 @@
 """AVR primitives. `mul` writes r1:r0 and the carry, so a carry chain can hold only one product that is not parked."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from limbsmith.generator.builder import Builder, Logic, limit
@@ -14,6 +15,11 @@ Source = Word | Register
 class AvrBuilder(Builder):
     limb_bits = 8
     column_group = 4
+
+    def __init__(self, private: bool) -> None:
+        """A private routine, which only its own kernel calls, keeps no register but Y."""
+        super().__init__()
+        self.private = private
 
     def add_word(self, x: Word, y: Source, carry: Carry | None, subtract: bool = False) -> tuple[Value, Carry]:
         if x == 0 and not subtract and isinstance(y, Value):
@@ -147,19 +153,27 @@ class AvrBuilder(Builder):
         return carry
 
     def double_and_add_squares(self, cross: Iterator[Word], a: Sequence[Word]) -> list[Word]:
-        """A pair of bytes passes on up to two carries, kept negated. A square's low byte is at most 249: they fit."""
+        """A run of bytes passes on up to two carries, kept negated. A square's low byte is at most 249, so they fit.
+
+        Longer runs pass on fewer carries but hold more registers, which are scarce until the last strip.
+        """
         result: list[Word] = []
         owed: Word = 0
-        for x in a:
-            pair = [next(cross), next(cross)]
-            self._multiply(x, x)
+        while (start := len(result) // 2) < len(a):
+            stage = 3 * start // len(a)
+            first, *others = a[
+                start : start + self.schedule.choose(f"squares{len(a)}-{stage}", *((2, 1) if stage else (1, 2)), 3, 4)
+            ]
+            run = list(itertools.islice(cross, 2 + 2 * len(others)))
+            parked = [word for x in others for word in self._parked_product(x, x)]
+            self._multiply(first, first)
             if owed != 0:
                 self.emit("sub", PRODUCT_LOW, self.use(owed), clobbers_flags=True, pinned=True)
-            pair, carry = self.add(pair, pair)
-            owed = self.borrow_mask(carry) if carry else 0
-            if carry := self._add_waiting(pair, {0: PRODUCT_LOW, 1: PRODUCT_HIGH}):
-                owed, _ = self.add_word(owed, 0, carry, subtract=True)
-            result += pair
+            run, carry = self.add(run, run)
+            doubled = self.borrow_mask(carry) if carry else 0
+            carry = self._add_waiting(run, dict(enumerate([PRODUCT_LOW, PRODUCT_HIGH, *parked])))
+            owed = self.add_word(doubled, 0, carry, subtract=True)[0] if carry else doubled
+            result += run
         return result
 
 
