@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from limbsmith.generator.builder import Builder
+from limbsmith.generator.builder import Builder, limit
 from limbsmith.generator.ir import Word
 
 
@@ -19,13 +19,15 @@ def reduce_once(m: Builder, value: Sequence[Word], top: Word, modulus: Sequence[
     return add_back(m, difference, negative, modulus)
 
 
-def add(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: int) -> list[Word]:
-    words = m.words(modulus, len(a))
-    if modulus.bit_length() < m.limb_bits * len(a):
-        return reduce_once(m, m.add(a, b)[0], 0, words)
+def add(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: Sequence[Word]) -> list[Word]:
+    if limit(modulus[-1]) <= m.ones // 2:
+        return reduce_once(m, m.add(a, b)[0], 0, modulus)
     *total, top = m.add([*a, 0], b)[0]
-    return reduce_once(m, total, top, words)
+    return reduce_once(m, total, top, modulus)
 
 
-def subtract(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: int) -> list[Word]:
-    return add_back(m, *m.subtract_to_mask(a, b), m.words(modulus, len(a)))
+def subtract(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: Sequence[Word]) -> list[Word]:
+    """a - b mod N, where -N <= a - b < N. The operands themselves may be longer than N."""
+    length = max(len(a), len(b), len(modulus))
+    difference, negative = m.subtract_to_mask([*a, *[0] * (length - len(a))], b)
+    return add_back(m, difference[: len(modulus)], negative, modulus)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from limbsmith.targets.contract import Contract
+from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Node, Term, Wire, live_nodes
 from limbsmith.verify.lifter import Lifted
@@ -21,7 +21,9 @@ class AlgebraicProof:
         self._results = [word for word in (*lifted.output, *lifted.result) if isinstance(word, Wire)]
         self._nodes, self._read = live_nodes(lifted.graph.nodes, self._results)
         self._facts = Facts(_BASE_BUDGET + _BUDGET_PER_NODE * len(self._nodes))
-        self._words = Words(self._facts)
+        # Without Montgomery's quotient, no word of a modular kernel has a reason to wrap.
+        self._words = Words(self._facts, wraps=not contract.modulus or contract.r_bits > 0)
+        self._modulus = constant(contract.modulus)
         self._exact: dict[Wire, Polynomial] = {}
         # Equal to the wire only modulo 2^bits. Sums of carries and borrows stay small and signed this way.
         self._residue: dict[Wire, Polynomial] = {}
@@ -29,7 +31,9 @@ class AlgebraicProof:
 
     def prove_value(self) -> None:
         contract = self._contract
-        inputs = {name: self._declare(wires) for name, wires in self._lifted.inputs.items()}
+        if contract.runtime_modulus:
+            self._declare_modulus(self._lifted.inputs[MODULUS])
+        inputs = {name: self._declare_operand(self._lifted.inputs[name]) for name in contract.kind.inputs}
         self._translate()
         a = inputs["a"]
         b = inputs.get("b", a)
@@ -40,8 +44,8 @@ class AlgebraicProof:
             wanted = combine((1, a), (sign, b), (-sign * contract.input_bound, overflow))
         else:
             wanted = a if contract.operation == "reduce" else multiply(self._words.compact(a), self._words.compact(b))
-        difference = self._facts.normal_form(combine((1 << contract.r_bits, out), (-1, wanted)))
-        if leftover := _not_divisible(difference, contract.modulus):
+        difference = self._facts.normal_form(combine((1 << contract.r_bits, out), (-1, wanted)), contract.modulus)
+        if leftover := self._not_divisible(difference):
             culprit = next((word for word in self._words.wrapped if word in atoms_of(leftover)), None)
             if culprit is None:
                 raise NotProvedError("value", f"cannot show that {contract.equation}")
@@ -49,19 +53,46 @@ class AlgebraicProof:
 
     def prove_range(self) -> None:
         """Call after `prove_value`. Without a modulus the limbs themselves bound the output."""
-        if modulus := self._contract.modulus:
-            out = self._number(self._lifted.output, self._contract.limb_bits)
+        if self._contract.kind.modular:
+            excess = combine((1, self._number(self._lifted.output, self._contract.limb_bits)), (-1, self._modulus))
             try:
-                _, largest = self._facts.bound(out, lambda _, most: most < modulus).hull()
+                _, largest = self._facts.bound(excess, lambda _, most: most < 0).hull()
             except NotProvedError as failure:
                 raise NotProvedError("range", failure.reason) from None
-            if largest >= modulus:
+            if largest >= 0:
                 raise NotProvedError("range", "cannot show that out < N")
 
-    def _declare(self, wires: Sequence[Wire]) -> Polynomial:
+    def _not_divisible(self, form: Form) -> Polynomial:
+        """The terms that keep the form, an integer, from being a multiple of N; with no N, from being zero."""
+        modulus, terms = self._contract.modulus, form.polynomial.items()
+        # An odd modulus does not mind the denominator, and one that comes at run time is odd.
+        if not modulus:
+            return {monomial: coefficient for monomial, coefficient in terms if self._facts.modulus not in monomial}
+        divisor = modulus if modulus % 2 else modulus << form.shift
+        return {monomial: coefficient for monomial, coefficient in terms if coefficient % divisor}
+
+    def _declare_modulus(self, wires: Sequence[Wire]) -> None:
+        """N, and then the V for which N * V = -1 modulo the capacity, and so modulo W in their lowest limbs."""
+        contract, count = self._contract, self._contract.limbs
+        modulus, inverse = (self._facts.new_atom(1, contract.capacity - 1) for _ in range(2))
+        self._facts.modulus = modulus
+        self._modulus = self._declare(wires[:count], modulus)
+        self._declare(wires[count:], inverse)
+        (lowest,) = multiply(self._exact[wires[0]], self._exact[wires[count]])
+        self._words.multiples.inverses = {lowest: contract.limb_bits, (inverse, modulus): count * contract.limb_bits}
+
+    def _declare_operand(self, wires: Sequence[Wire]) -> Polynomial:
+        contract = self._contract
+        if not contract.runtime_modulus:
+            return self._declare(wires, self._facts.new_atom(0, contract.input_bound - 1))
+        largest_modulus, power = contract.capacity - 1, contract.kind.input_width
+        whole = self._facts.new_atom(0, largest_modulus**power - 1)
+        self._facts.multiples[whole] = largest_modulus ** (power - 1)
+        return self._declare(wires, whole)
+
+    def _declare(self, wires: Sequence[Wire], whole: int) -> Polynomial:
         """The input's value. Its top limb is rewritten in terms of one atom that carries the whole bound."""
-        bits, largest = self._contract.limb_bits, self._contract.input_bound - 1
-        whole = self._facts.new_atom(0, largest)
+        bits, (_, largest) = self._contract.limb_bits, self._facts.ranges[whole]
         used = -(-largest.bit_length() // bits)
         self._exact |= {wire: {} for wire in wires[used:]}
         wires = wires[:used]
@@ -69,7 +100,7 @@ class AlgebraicProof:
             atom = self._facts.new_atom(0, min((1 << bits) - 1, largest >> bits * index))
             self._exact[wire] = variable(atom)
         value = self._number(wires, bits)
-        if self._contract.modulus:
+        if self._contract.kind.modular:
             top_part = combine((1, variable(whole)), (-1, self._number(wires[:-1], bits)))
             self._facts.rules[atom] = Rule(top_part, bits * (len(wires) - 1), is_word=True)
         return value
@@ -90,7 +121,8 @@ class AlgebraicProof:
             if node.operation == "split":
                 self._translate_split(node, node.low in needed_exactly)
             elif node.operation == "product":
-                limbs = self._words.product([self._sum([term]) for term in node.terms], node.low.bits)
+                factors = [self._sum([term]) for term in node.terms]
+                limbs = self._words.product(factors, node.low.bits, top_is_read=node.limbs[-1] in self._read)
                 self._exact |= zip(node.limbs, limbs, strict=True)
             elif node.operation == "exact":
                 self._exact[node.low] = self._words.named(self._sum(node.terms))
@@ -128,12 +160,3 @@ class AlgebraicProof:
                 factor = multiply(*(self._exact[wire] for wire in wires))
             parts.append((coefficient, factor))
         return self._words.simplified(combine(*parts))
-
-
-def _not_divisible(form: Form, modulus: int) -> Polynomial:
-    """The terms that keep the form, an integer, from being a multiple of the modulus; of 0, from being zero."""
-    if not modulus:
-        return form.polynomial
-    # An odd modulus does not mind the denominator.
-    divisor = modulus if modulus % 2 else modulus << form.shift
-    return {monomial: coefficient for monomial, coefficient in form.polynomial.items() if coefficient % divisor}

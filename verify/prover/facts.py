@@ -58,6 +58,9 @@ class Facts:
     def __init__(self, budget: int) -> None:
         self.ranges: dict[int, Range] = {}
         self.rules: dict[int, Rule] = {}
+        # The atom of a run-time modulus N, and for each operand's atom x, a k for which 0 <= x < k * N.
+        self.modulus: int | None = None
+        self.multiples: dict[int, int] = {}
         self._atom_count = 0
         self._case_count = 0
         self._budget = budget
@@ -75,6 +78,34 @@ class Facts:
     # Ranges
 
     def _box(self, polynomial: Polynomial) -> Range:
+        """N, and the operands that are tied to it, are bounded together; any other atom on its own."""
+        if self.modulus is None:
+            return self._free_box(polynomial)
+        free: Polynomial = {}
+        cofactors: dict[int, Polynomial] = {}
+        for monomial, coefficient in polynomial.items():
+            if (tied := self._tied_atom(monomial)) is None:
+                free[monomial] = coefficient
+            else:
+                place = monomial.index(tied)
+                cofactors.setdefault(tied, {})[monomial[:place] + monomial[place + 1 :]] = coefficient
+        low, high = self._free_box(free)
+        if not cofactors:
+            return low, high
+        # Each end is then linear in N, so it is extreme at the least or the greatest N.
+        low_slope, high_slope = self._free_box(cofactors.pop(self.modulus, {}))
+        for atom, cofactor in cofactors.items():
+            least, most = self._free_box(cofactor)
+            least, most, multiple = min(least, 0), max(most, 0), self.multiples[atom]
+            low, low_slope = low - least, low_slope + least * multiple
+            high, high_slope = high - most, high_slope + most * multiple
+        ends = self.ranges[self.modulus]
+        return low + min(low_slope * end for end in ends), high + max(high_slope * end for end in ends)
+
+    def _tied_atom(self, monomial: Monomial) -> int | None:
+        return next((atom for atom in monomial if atom == self.modulus or atom in self.multiples), None)
+
+    def _free_box(self, polynomial: Polynomial) -> Range:
         ranges = self.ranges
         total_low = total_high = 0
         for monomial, coefficient in polynomial.items():
@@ -98,6 +129,8 @@ class Facts:
         # Terms that no case touches, even through a like term, are bounded once.
         touched = {tuple(a for a in monomial if a >= 0) for monomial in polynomial if monomial and monomial[-1] < 0}
         varying = {m: c for m, c in polynomial.items() if m in touched or (m and m[-1] < 0)}
+        if self.modulus is not None:
+            varying |= {m: c for m, c in polynomial.items() if self._tied_atom(m) is not None}
         low, high = self._box({m: c for m, c in polynomial.items() if m not in varying})
         table = {}
         for assignment in assignments(cases):
@@ -145,16 +178,16 @@ class Facts:
 
     # Rewriting
 
-    def normal_form(self, polynomial: Polynomial) -> Form:
-        """The same value, in atoms that have no rule."""
-        return next(self._rewrite(polynomial, stops=False))
+    def normal_form(self, polynomial: Polynomial, modulus: int = 0) -> Form:
+        """The same value, in atoms that have no rule; with a modulus, the same but for a whole multiple of it."""
+        return next(self._rewrite(polynomial, stops=False, modulus=modulus))
 
     def _spend(self, work: int) -> None:
         self._budget -= work
         if self._budget < 0:
             raise NotProvedError("value", "the proof did not finish within its work budget")
 
-    def _rewrite(self, polynomial: Polynomial, stops: bool) -> Iterator[Form]:
+    def _rewrite(self, polynomial: Polynomial, stops: bool, modulus: int = 0) -> Iterator[Form]:
         """Apply rules newest atom first, so that each carry meets its other use and cancels. Every form is equal."""
         rules = self.rules
         groups: dict[int, Polynomial] = {_NO_RULE: {}}
@@ -190,6 +223,10 @@ class Facts:
         while queue:
             atom = -heapq.heappop(queue)
             body, divisor_bits, is_word = rules[atom]
+            if modulus:
+                # Atoms are integers, but their rules may hold fractions, which would hide that a term is a multiple.
+                whole = modulus << shift
+                groups[atom] = {monomial: each for monomial, each in groups[atom].items() if each % whole}
             if stops and is_word and groups[atom] and worth_stopping():
                 form = flattened()
                 stop_count += work_since_stop < last_size

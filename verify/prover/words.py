@@ -7,10 +7,10 @@ the ranges of words bound what is left. Once a carry's value is known, the rule 
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from limbsmith.verify.graph import LOGIC, Logic
 from limbsmith.verify.prover.facts import MAX_CASES, Facts, Form, Range, Rule
+from limbsmith.verify.prover.multiples import Cut, Multiples
 from limbsmith.verify.prover.polynomial import (
     Polynomial,
     assignments,
@@ -29,27 +29,21 @@ from limbsmith.verify.prover.polynomial import (
 
 # A dropped carry with more values than this is a deliberate wrap, such as the low half of a product.
 _FEW_VALUES = 16
-_ZERO_SEARCH_STEPS = 8
-
-
-class Cut(NamedTuple):
-    """Its carry is the atom after `low`."""
-
-    total: Polynomial
-    bits: int
-    low: int
 
 
 class Words:
-    def __init__(self, facts: Facts) -> None:
+    """`wraps` says that the code may drop wide carries on purpose, so that trying to resolve them is wasted work."""
+
+    def __init__(self, facts: Facts, wraps: bool) -> None:
         self.facts = facts
+        self._wraps = wraps
         # Words whose dropped carry is not understood, in order.
         self.wrapped: list[int] = []
         self._cut_of_carry: dict[int, Cut] = {}
         self._cut_of_low: dict[int, Cut] = {}
         self._settled: dict[int, Polynomial] = {}
-        # The lowest limb of each product by a constant, in terms of the operand and the other limbs.
-        self._lowest_limbs: dict[int, Polynomial] = {}
+        self.multiples = Multiples(facts, self._cut_of_low)
+        self._unread: set[int] = set()
         # Consecutive words of one carry chain that nothing reads.
         self._discarded: list[int] = []
 
@@ -114,7 +108,7 @@ class Words:
         carry_atom = self.facts.new_atom(least >> bits, most >> bits)
         self._cut_of_low[low] = self._cut_of_carry[carry_atom] = Cut(total, bits, low)
         self.facts.rules[carry_atom] = Rule({**total, (low,): -1}, bits, is_word=False)
-        if not carry_is_read and (most >> bits) - (least >> bits) < _FEW_VALUES:
+        if not carry_is_read and ((most >> bits) - (least >> bits) < _FEW_VALUES or not self._wraps):
             self._resolve(carry_atom)
         elif not low_is_read:
             self._discard(low)
@@ -183,53 +177,42 @@ class Words:
     def _discard(self, low: int) -> None:
         """Nothing reads this word. Montgomery reduction discards words that it has made zero, one or many at a time."""
         cut = self._cut_of_low[low]
+        self._unread.add(low)
         if self._discarded and (self._discarded[-1] + 1,) in cut.total:
             self._discarded.append(low)
-        elif self._is_multiple(cut.total, cut.bits) and not self._lowest_limbs:
+        elif not self.multiples.lowest_limbs and self.multiples.divides(cut.bits, cut.total):
             self._settle(low, {})
-        elif self._lowest_limbs:
+        elif self.multiples.lowest_limbs:
             self._discarded = [low]
 
     def _clear_discarded(self) -> None:
         run, self._discarded = self._discarded, []
         bits = self._cut_of_low[run[0]].bits
-        if self._is_multiple(positional(map(variable, run), bits), bits * len(run), len(run)):
+        if self.multiples.divides(bits * len(run), positional(map(variable, run), bits), len(run)):
             for low in run:
                 self._settle(low, {})
 
-    def _is_multiple(self, total: Polynomial, bits: int, words: int = 1) -> bool:
-        """Whether 2^bits divides the total. Unlike the rules, this eliminates low words and keeps their carries."""
-        for _ in range(_ZERO_SEARCH_STEPS * words):
-            total = {monomial: rest for monomial, coefficient in total.items() if (rest := coefficient % (1 << bits))}
-            newest = max((atom for atom in atoms_of(total) if self._has_origin(atom)), default=None)
-            if newest is None or len(total) > _FEW_VALUES * words:
-                break
-            total = substitute(total, newest, self._origin(newest))
-        return all(coefficient % (1 << bits) == 0 for coefficient in total.values())
-
-    def _has_origin(self, atom: int) -> bool:
-        rule = self.facts.rules.get(atom)
-        return atom in self._cut_of_low or atom in self._lowest_limbs or (rule is not None and rule.shift == 0)
-
-    def _origin(self, atom: int) -> Polynomial:
-        if cut := self._cut_of_low.get(atom):
-            return {**cut.total, (atom + 1,): -1 << cut.bits}
-        return self._lowest_limbs.get(atom) or self.facts.rules[atom].body
-
     # Whole products
 
-    def product(self, factors: list[Polynomial], bits: int) -> list[Polynomial]:
+    def product(self, factors: list[Polynomial], bits: int, top_is_read: bool) -> list[Polynomial]:
         """Fresh limbs for the product of the two halves of `factors`, tied to them by one rule."""
         halves = factors[: len(factors) // 2], factors[len(factors) // 2 :]
+        values = [positional(half, bits) for half in halves]
+        count = len(factors)
+        if not top_is_read:
+            # Limbs that the factors are too small to reach are zero.
+            largest = math.prod(self.facts.bound(value, lambda *_: self._wraps).hull()[1] for value in values)
+            count = min(count, max(-(-largest.bit_length() // bits), 1))
         x, y = (self._whole(half, bits) for half in halves)
-        atoms = [self.facts.new_atom(0, (1 << bits) - 1) for _ in factors]
+        atoms = [self.facts.new_atom(0, (1 << bits) - 1) for _ in range(count)]
         limbs = [variable(atom) for atom in atoms]
         top_part = combine((1, multiply(x, y)), (-1, positional(limbs[:-1], bits)))
         self.facts.rules[atoms[-1]] = Rule(top_part, bits * (len(limbs) - 1), is_word=True)
-        if x.keys() <= {()} or y.keys() <= {()}:
-            value = multiply(*(positional(half, bits) for half in halves))
-            self._lowest_limbs[atoms[0]] = combine((1, value), (-1 << bits, positional(limbs[1:], bits)))
-        return limbs
+        for given, other in ((x, values[1]), (y, values[0])):
+            if self._wraps and self.multiples.is_given(given):
+                lowest = combine((1, multiply(given, other)), (-1 << bits, positional(limbs[1:], bits)))
+                self.multiples.lowest_limbs[atoms[0]] = lowest
+        return limbs + [{} for _ in factors[count:]]
 
     def _whole(self, limbs: list[Polynomial], bits: int) -> Polynomial:
         """The number in as few atoms as possible, so that a product of long operands has few terms."""
@@ -277,7 +260,32 @@ class Words:
         if high - low == 1 and {evaluate(word, {atom: low}), evaluate(word, {atom: high})} == {0, ones}:
             # The top word of a short operand's product can look like a mask, and yet always be zero.
             least, most = self.facts.bound(variable(atom), lambda least, most: least == most).hull()
+            unread = self._unread_below(atom)
             self._pin(atom, combine((1, variable(self.facts.new_case()) if least < most else {}), (least, constant(1))))
+            self._pin_sign_words(unread)
+
+    def _unread_below(self, carry: int) -> list[Cut]:
+        """The cuts at the top of this carry's chain whose words nothing reads, highest first."""
+        run = []
+        while (cut := self._cut_of_carry.get(carry)) and cut.low in self._unread and cut.low not in self._settled:
+            run.append(cut)
+            carry = max((atom for atom in atoms_of(cut.total) if self._is_unread_carry(atom)), default=0)
+        return run
+
+    def _is_unread_carry(self, atom: int) -> bool:
+        return atom in self._cut_of_carry and atom - 1 in self._unread
+
+    def _pin_sign_words(self, run: list[Cut]) -> None:
+        """The top words of a small difference only repeat its sign. If the cases decide them all, record each."""
+        if not run or len({cut.bits for cut in run}) > 1:
+            return
+        bits = run[0].bits
+        words = [cut.low for cut in reversed(run)]
+        rows = self.facts.bound(positional(map(variable, words), bits), lambda least, most: least == most).rows
+        if all(least == most for _, (least, most) in rows):
+            for index in reversed(range(len(words))):
+                digits = ((row, value >> bits * index & (1 << bits) - 1) for row, (value, _) in rows)
+                self._pin(words[index], interpolate(digits))
 
     @staticmethod
     def _flag(word: Polynomial, ones: int) -> Polynomial | None:

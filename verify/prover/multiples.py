@@ -1,0 +1,69 @@
+"""Shows that a value is a multiple of a power of two, as the words are that Montgomery reduction throws away.
+
+Unlike the rules, this eliminates low words and keeps their carries, which then vanish modulo the power.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from limbsmith.verify.prover.facts import Facts
+from limbsmith.verify.prover.polynomial import Monomial, Polynomial, atoms_of, combine, substitute
+
+_STEPS_PER_WORD = 8
+_TERMS_PER_WORD = 16
+
+
+class Cut(NamedTuple):
+    """total = low + 2^bits * carry, where the carry is the atom after `low`."""
+
+    total: Polynomial
+    bits: int
+    low: int
+
+
+class Multiples:
+    def __init__(self, facts: Facts, cut_of_low: Mapping[int, Cut]) -> None:
+        self._facts = facts
+        self._cut_of_low = cut_of_low
+        # The lowest limb of each whole product by a given number, in terms of the factors and the other limbs.
+        self.lowest_limbs: dict[int, Polynomial] = {}
+        # Products of two atoms that the contract says are -1 modulo 2^bits, with those bits.
+        self.inverses: dict[Monomial, int] = {}
+
+    def is_given(self, value: Polynomial) -> bool:
+        """Whether it is a constant, or one of a pair of inverses."""
+        return value.keys() <= {()} or any(value == {(atom,): 1} for pair in self.inverses for atom in pair)
+
+    def divides(self, bits: int, total: Polynomial, words: int = 1) -> bool:
+        """Whether 2^bits divides the total. `words` sets how long to try."""
+        for _ in range(_STEPS_PER_WORD * words):
+            total = self._reduced(total, bits)
+            newest = max((atom for atom in atoms_of(total) if self._has_origin(atom)), default=None)
+            if newest is None or len(total) > _TERMS_PER_WORD * words:
+                break
+            total = substitute(total, newest, self._origin(newest))
+        return not self._reduced(total, bits)
+
+    def _reduced(self, total: Polynomial, bits: int) -> Polynomial:
+        for (first, second), known_bits in self.inverses.items():
+            if known_bits >= bits:
+                total = combine(*((scale, _cancelled(monomial, first, second)) for monomial, scale in total.items()))
+        return {monomial: rest for monomial, coefficient in total.items() if (rest := coefficient % (1 << bits))}
+
+    def _has_origin(self, atom: int) -> bool:
+        rule = self._facts.rules.get(atom)
+        return atom in self._cut_of_low or atom in self.lowest_limbs or (rule is not None and rule.shift == 0)
+
+    def _origin(self, atom: int) -> Polynomial:
+        if cut := self._cut_of_low.get(atom):
+            return {**cut.total, (atom + 1,): -1 << cut.bits}
+        return self.lowest_limbs.get(atom) or self._facts.rules[atom].body
+
+
+def _cancelled(monomial: Monomial, first: int, second: int) -> Polynomial:
+    if first not in monomial or second not in monomial:
+        return {monomial: 1}
+    rest = list(monomial)
+    rest.remove(first)
+    rest.remove(second)
+    return {tuple(rest): -1}
