@@ -1,4 +1,4 @@
-/* Numbers as wide as the curve's field. Field elements are fully reduced and in Montgomery form. */
+/* Numbers as wide as the curve's field. Field elements are fully reduced, and scaled as ls_curve.h says. */
 #ifndef LS_CURVE_FIELD_H
 #define LS_CURVE_FIELD_H
 

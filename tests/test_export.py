@@ -48,6 +48,27 @@ def test_kernels_for_one_target_share_a_folder(tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_a_kernel_remade_in_another_language_leaves_no_old_source(tmp_path):
+    assert kernel(tmp_path).status == kernel(tmp_path, target="c").status == 0
+    assert kernel(tmp_path, "--name", "other", target="c").status == 0
+    assert set(contents(tmp_path)) == {"k.c", "k.h", "other.c", "other.h", "report.json", "report.html"}
+
+
+def test_a_core_without_a_cycle_model_shows_no_figure(tmp_path):
+    outcome = kernel(tmp_path, target="cortex-m7")
+    assert read_report(tmp_path)["kernels"][0]["cycles"] is None
+    for text in (outcome.out, (tmp_path / "k.S").read_text(), (tmp_path / "report.html").read_text()):
+        assert "cycles are not modelled" in text
+        assert "None" not in text
+
+
+def test_public_data_is_listed_as_an_assumption(tmp_path):
+    kernel(tmp_path, "--name", "other")
+    assert "--public-data" not in " ".join(read_report(tmp_path)["assumed"])
+    kernel(tmp_path, "--public-data")
+    assert "No operand of k is secret" in " ".join(read_report(tmp_path)["assumed"])
+
+
 @pytest.mark.parametrize("exists", [True, False])
 def test_a_failure_while_writing_undoes_the_rest(tmp_path, monkeypatch, exists):
     if exists:

@@ -110,6 +110,61 @@ def test_two_prefixes_link_into_one_cpp_program(tmp_path):
     assert subprocess.run(["qemu-x86_64", "-cpu", "Broadwell", tmp_path / "main"]).returncode == 42
 
 
+@pytest.fixture(scope="module")
+def dispatching(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("x86-64")
+    assert api.build_library(api.Configuration("x86-64"), folder).ok
+    return folder
+
+
+def test_an_x86_library_holds_both_sets_of_kernels(dispatching):
+    report = read_report(dispatching)
+    targets = {row["symbol"]: row.get("target_definition", {"name": "x86-64"})["name"] for row in report["kernels"]}
+    assert (targets["ls_p256_modmul_adx"], targets["ls_p256_modmul_baseline"]) == ("x86-64", "x86-64-baseline")
+    assert targets["ls_p256_select"] == "x86-64-baseline"
+    assert "mulx" in (dispatching / "src" / "ls_p256_modmul_adx.S").read_text()
+    assert report["static_ram"] <= 8
+    for function in report["functions"]:
+        assert all(model in " ".join(function["tests"]) for model in ("Nehalem", "Haswell", "Broadwell"))
+
+
+def test_a_baseline_kernel_is_held_to_its_own_target(dispatching, tmp_path):
+    folder = shutil.copytree(dispatching, tmp_path / "library")
+    with_adx = (folder / "src" / "ls_p256_modmul_adx.S").read_text()
+    (folder / "src" / "ls_p256_modmul_baseline.S").write_text(with_adx.replace("modmul_adx", "modmul_baseline"))
+    outcome = run("verify", folder)
+    assert outcome.status == 1
+    assert "ls_p256_modmul_baseline fails the instructions check" in outcome.error
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("ls_cpu.c", "bit_BMI2 | bit_ADX", "bit_BMI2", "on Haswell"),
+        ("ls_cpu.c", "has_leaf &&", "!has_leaf &&", "on Broadwell, it does not pick the adx kernels"),
+        ("ls_p256_dispatch.c", "        ls_p256_modsqr_baseline(", "        ls_p256_modsqr_adx(", "on Haswell"),
+    ],
+)
+def test_a_wrong_choice_of_kernels_is_caught(dispatching, tmp_path, name, old, new, message):
+    folder = shutil.copytree(dispatching, tmp_path / "library")
+    path = folder / "src" / name
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    manifest = read_manifest(folder)
+    image = link(manifest, folder, tmp_path / "image.elf")
+    assert message in check_functions(manifest, image, load_vectors(manifest, None), silent)[0].failure
+
+
+def test_a_library_in_portable_c(tmp_path):
+    folder = tmp_path / "library"
+    assert run("build", "--target", "c", "-o", folder).status == 0
+    assert {path.suffix for path in (folder / "src").iterdir()} == {".c", ".h"}
+    manifest = read_manifest(folder)
+    image = link(manifest, folder, tmp_path / "image.elf", [*STRICT, "-pedantic", "-O0"])
+    verdicts = check_functions(manifest, image, load_vectors(manifest, None), silent)
+    assert [verdict.failure for verdict in verdicts] == [None, None]
+
+
 def test_ignoring_a_status_draws_a_warning(tmp_path):
     (tmp_path / "main.c").write_text('#include "limbsmith.h"\nvoid f(uint8_t *p) { ls_p256_public_key(p, p); }')
     command = ["gcc", "-c", f"-I{GENERATED / 'x86-64' / 'src'}", "main.c"]

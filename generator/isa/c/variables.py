@@ -44,7 +44,7 @@ def assign_variables(code: Sequence[Instruction]) -> tuple[list[Instruction], li
 
 
 def _copy_before_overwriting(code: Sequence[Instruction]) -> list[Instruction]:
-    """A loaded value is read from its cell at each use, until something may write there. Unread copies are dead code."""
+    """A loaded value is read from its cell until something may write there. Unread copies are dead code."""
     tenants: dict[Cell, list[Value]] = defaultdict(list)
     copies: dict[Value | None, Slot] = {}
     result = []

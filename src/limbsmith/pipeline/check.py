@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from limbsmith.pipeline import dispatch
 from limbsmith.pipeline.export import digest
-from limbsmith.pipeline.report import Manifest, Report, read_manifest
+from limbsmith.pipeline.report import Library, Manifest, Report, read_manifest
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.targets.target import Target
 from limbsmith.verify.ecdh import FunctionVerdict, check_ecdh
+from limbsmith.verify.emulator import Emulator
 from limbsmith.verify.families import family_for, toolchain_for, trusts_compiler
 from limbsmith.verify.image import Image
 from limbsmith.verify.kernel import prove_kernel
@@ -49,11 +51,10 @@ def require_fit(what: str, needed: int | None, room: int | None, memory: str) ->
 
 
 def check_kernels(manifest: Manifest, image: Image, progress: Progress) -> list[KernelVerdict]:
-    target = manifest.target
-    require_fit("The code", image.flash, target.flash, "flash")
+    require_fit("The code", image.flash, manifest.target.flash, "flash")
     verdicts = []
     for position, entry in enumerate(manifest.kernels, 1):
-        contract = entry.contract
+        contract, target = entry.contract, entry.fallback or manifest.target
         progress(f"Proving and emulating {contract.symbol} ({position} of {len(manifest.kernels)})")
         verdict, suspects = prove_kernel(contract, target, image)
         if verdict.proved:
@@ -84,14 +85,28 @@ def load_vectors(manifest: Manifest, path: Path | None) -> Vectors:
 
 
 def check_functions(manifest: Manifest, image: Image, vectors: Vectors, progress: Progress) -> list[FunctionVerdict]:
-    if manifest.library is None:
+    library, target = manifest.library, manifest.target
+    if library is None:
         return []
+    if not manifest.dispatches:
+        with family_for(target).emulator(image, target) as emulator:
+            return _run_functions(library, emulator, emulator.name, vectors, progress)
+    runs = []
+    for processor in dispatch.PROCESSORS:
+        with family_for(target).emulator(image, processor.running(target)) as emulator:
+            runs.append(_run_functions(library, emulator, f"{emulator.name} ({processor.model})", vectors, progress))
+            dispatch.check_choice(emulator, library.prefix, processor, runs[-1])
+    return [dispatch.merged(verdicts) for verdicts in zip(*runs, strict=True)]
+
+
+def _run_functions(
+    library: Library, emulator: Emulator, where: str, vectors: Vectors, progress: Progress
+) -> list[FunctionVerdict]:
     verdicts: list[FunctionVerdict] = []
-    with family_for(manifest.target).emulator(image, manifest.target) as emulator:
-        for curve in manifest.library.curves:
-            nist = " and NIST's vectors" if vectors[curve.name] else ""
-            progress(f"Running {curve.nist_name} key exchange in {emulator.name} against OpenSSL{nist}")
-            verdicts += check_ecdh(emulator, manifest.library.prefix, curve, vectors[curve.name])
+    for curve in library.curves:
+        nist = " and NIST's vectors" if vectors[curve.name] else ""
+        progress(f"Running {curve.nist_name} key exchange in {where} against OpenSSL{nist}")
+        verdicts += check_ecdh(emulator, library.prefix, curve, vectors[curve.name])
     return verdicts
 
 

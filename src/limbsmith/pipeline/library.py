@@ -2,11 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from limbsmith.generator.kernel import Kernel, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.reduction import fastest_form
 from limbsmith.pipeline.check import (
     Progress,
     check_functions,
@@ -16,8 +17,10 @@ from limbsmith.pipeline.check import (
     require_fit,
     require_same_kernels,
     silent,
+    source_name,
 )
 from limbsmith.pipeline.configuration import BuildRequest, Configuration, resolve
+from limbsmith.pipeline.dispatch import ADX, BASELINE, fallback_for
 from limbsmith.pipeline.export import Destination, check_writable, write_files, writing_to
 from limbsmith.pipeline.render import render_kernel
 from limbsmith.pipeline.report import KernelEntry, Manifest, Report
@@ -25,10 +28,13 @@ from limbsmith.pipeline.runtime import FIELD_OPERATIONS, NUMBER_OPERATIONS, runt
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.curve import Curve
 from limbsmith.targets.errors import BadInputError
+from limbsmith.targets.target import Target
 from limbsmith.verify.families import toolchain_for
 from limbsmith.verify.verdict import KernelVerdict
 
 Kernels = Mapping[Curve, Sequence[Kernel]]
+# The frame of a kernel in C is up to the compiler, so the runtime wipes room for this many operands.
+_COMPILED_FRAME_OPERANDS = 32
 
 
 def build_library(
@@ -55,8 +61,9 @@ def build_library(
 
     progress(f"Generating kernels for {request.target.name}")
     kernels = generate_kernels(request)
-    for kernel in (kernel for group in kernels.values() for kernel in group):
-        manifest.kernels.append(KernelEntry(kernel.contract, kernel.parameters.given(), request.command))
+    for kernel in _flattened(kernels):
+        fallback = None if kernel.backend.target == request.target else kernel.backend.target
+        manifest.kernels.append(KernelEntry(kernel.contract, kernel.parameters.given(), request.command, fallback))
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
         work = Path(name)
         write_files(work, library_files(request, kernels, []))
@@ -83,23 +90,53 @@ def build_library(
 
 
 def generate_kernels(request: BuildRequest) -> Kernels:
-    def kernel(curve: Curve, operation: str) -> Kernel:
-        symbol, target = f"{request.library.prefix}_{curve.name}_{operation}", request.target
-        modulus = curve.p if operation in FIELD_OPERATIONS else 0
-        wanted = Contract(symbol, operation, curve.p.bit_length(), target.limb_bits, modulus)
-        contract, parameters = plan_kernel(wanted, target, Parameters())
-        return generate(contract, target, parameters)
+    return {curve: list(_curve_kernels(request, curve)) for curve in request.library.curves}
 
-    operations = (*FIELD_OPERATIONS, *NUMBER_OPERATIONS)
-    return {curve: [kernel(curve, operation) for operation in operations] for curve in request.library.curves}
+
+def _curve_kernels(request: BuildRequest, curve: Curve) -> Iterator[Kernel]:
+    target, fallback = request.target, fallback_for(request.target)
+
+    def contract_of(operation: str) -> Contract:
+        modulus = curve.p if operation in FIELD_OPERATIONS else 0
+        symbol = f"{request.library.prefix}_{curve.name}_{operation}"
+        return Contract(symbol, operation, curve.p.bit_length(), target.limb_bits, modulus)
+
+    # One form for every product, on either kind of processor, since they share the runtime's constants.
+    form = fastest_form(contract_of("modmul"), target)
+
+    def kernel(wanted: Contract, chip: Target) -> Kernel:
+        contract, parameters = plan_kernel(wanted, chip, Parameters(modulus_form=form if wanted.kind.scaled else None))
+        return generate(contract, chip, parameters)
+
+    for wanted in map(contract_of, (*FIELD_OPERATIONS, *NUMBER_OPERATIONS)):
+        best = kernel(wanted, target)
+        if fallback is None:
+            yield best
+        elif _code(plain := kernel(wanted, fallback)) == _code(best):
+            yield plain
+        else:
+            yield kernel(wanted.renamed(f"{wanted.symbol}_{ADX}"), target)
+            yield kernel(wanted.renamed(f"{wanted.symbol}_{BASELINE}"), fallback)
+
+
+def _code(kernel: Kernel) -> list[list[str]]:
+    return [routine.lines() for routine in (kernel, *kernel.helpers)]
+
+
+def _flattened(kernels: Kernels) -> list[Kernel]:
+    return [kernel for group in kernels.values() for kernel in group]
 
 
 def library_files(request: BuildRequest, kernels: Kernels, verdicts: Sequence[KernelVerdict]) -> dict[str, bytes]:
     """The verdicts add each kernel's figures to its comment, and tell the runtime how much stack to wipe."""
     measured = {verdict.contract.symbol: verdict for verdict in verdicts}
     contracts = {curve: [kernel.contract for kernel in group] for curve, group in kernels.items()}
-    files = runtime_files(request, contracts, max((verdict.stack or 0 for verdict in verdicts), default=0))
-    for kernel in (kernel for group in kernels.values() for kernel in group):
-        symbol = kernel.contract.symbol
-        files[f"{symbol}.S"] = render_kernel(kernel, request.command, measured.get(symbol))
+    files = runtime_files(request, contracts, max(map(_stack_to_wipe, verdicts), default=0))
+    for kernel in _flattened(kernels):
+        verdict = measured.get(kernel.contract.symbol)
+        files[source_name(kernel.contract, request.target)] = render_kernel(kernel, request.command, verdict)
     return {f"src/{name}": text.encode() for name, text in files.items()}
+
+
+def _stack_to_wipe(verdict: KernelVerdict) -> int:
+    return _COMPILED_FRAME_OPERANDS * verdict.contract.operand_bytes if verdict.stack is None else verdict.stack

@@ -28,7 +28,7 @@ _ASSUMED_OF_BYTES = (
 )
 _ASSUMED_OF_TEXT = (
     "The compiler is trusted: the proof covers the C text, not the machine code that is made from it.",
-    "The compiler adds no branch or address that depends on the data, and multiplying takes the same time for all data.",
+    "The compiler adds no branch or address that depends on the data, and the core multiplies in constant time.",
     "An int has 16 or 32 bits, and the parser and the verifier are right.",
 )
 _ASSUMED = (
@@ -39,9 +39,12 @@ _ASSUMED = (
 
 @dataclass(frozen=True)
 class KernelEntry:
+    """`fallback` is the kernel's own target, where it must also run on older processors than the folder's."""
+
     contract: Contract
     parameters: Mapping[str, str | int]
     command: str
+    fallback: Target | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,10 @@ class Manifest:
     kernels: list[KernelEntry]
     library: Library | None = None
     files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def dispatches(self) -> bool:
+        return any(entry.fallback for entry in self.kernels)
 
 
 @dataclass
@@ -112,6 +119,7 @@ class Report:
                 "prefix": library.prefix,
                 "with": [f"ecdh-{curve.name}" for curve in library.curves],
                 "lookups": "direct" if library.direct_lookups else "scan",
+                "dispatch": "cpuid" if manifest.dispatches else None,
             }
         return document
 
@@ -131,6 +139,8 @@ def _kernel_assumptions(manifest: Manifest) -> Iterator[str]:
 def _library_assumptions(manifest: Manifest) -> Iterator[str]:
     if manifest.library:
         yield "Your C compiler adds no branch on a secret to the runtime, which was tested with the one named here."
+        if trusts_compiler(manifest.target):
+            yield "Your compiler's frames fit the stack that the library wipes (KERNEL_STACK_BYTES, in its config.h)."
         if manifest.library.direct_lookups and manifest.target.cached_ram:
             yield "Secrets index a table in cached RAM (--lookups direct), so the key may leak through cache timing."
         elif manifest.library.direct_lookups:
@@ -150,6 +160,7 @@ def _kernel_json(entry: KernelEntry, verdict: KernelVerdict) -> dict[str, Any]:
         **contract.to_json(),
         "parameters": dict(entry.parameters),
         "command": entry.command,
+        **({"target_definition": entry.fallback.to_table()} if entry.fallback else {}),
         "proved": verdict.proved,
         "claim": "proved" if verdict.proved else "failed",
         "checks": checks | {"emulation": "tested" if "emulation" in verdict.passed else "failed"},
@@ -192,9 +203,13 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
     kernels = []
     for row in document["kernels"]:
         contract = Contract.from_json(row)
+        own = row.get("target_definition")
+        fallback = target_from_table(own, "a kernel's target_definition") if own else None
+        if fallback and (fallback.isa != target.isa or not fallback.core.features <= target.core.features):
+            raise ValueError("a kernel's own target is not an older form of the folder's")
         if contract.limb_bits not in target.core.limb_sizes:
             raise ValueError("a kernel's limbs do not suit its target")
-        kernels.append(KernelEntry(contract, dict(row["parameters"]), str(row["command"])))
+        kernels.append(KernelEntry(contract, dict(row["parameters"]), str(row["command"]), fallback))
     if not kernels:
         raise ValueError("it lists no kernel")
     if not all(map(_OWN_FILE.fullmatch, document["files"])):

@@ -1,6 +1,7 @@
 """The C side of a library: the runtime's files and the generated headers, renamed for a prefix and a curve."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from limbsmith.pipeline.configuration import BuildRequest
@@ -17,10 +18,11 @@ _OWN_NAME = re.compile(r"\b(ls|LS)_(?!status\b|OK\b|ERR_)(curve|CURVE)?|\blimbsm
 def runtime_files(
     request: BuildRequest, contracts: Mapping[Curve, Sequence[Contract]], kernel_stack: int
 ) -> dict[str, str]:
-    """`contracts` has each curve's kernels, in the order of the operations above."""
+    """`contracts` has each curve's kernels. Where an operation has two, CPUID picks one."""
     library = request.library
-    sources = {path.name: path.read_text() for path in sorted((PACKAGE / "runtime").glob("ls_*.[ch]"))}
-    sources["ls_config.h"] = render(
+    shared = {path.name: path.read_text() for path in sorted((PACKAGE / "runtime").glob("ls_*.[ch]"))}
+    detection = {name: shared.pop(name) for name in ("ls_cpu.c", "ls_cpu.h")}
+    shared["ls_config.h"] = render(
         "ls_config.h",
         limb_bits=request.target.limb_bits,
         direct_lookups=library.direct_lookups,
@@ -28,9 +30,14 @@ def runtime_files(
     )
     files = {}
     for curve, kernels in contracts.items():
-        generic = [kernel.renamed(f"ls_curve_{kernel.operation}") for kernel in kernels]
+        counts = Counter(kernel.renamed(f"ls_curve_{kernel.operation}") for kernel in kernels)
+        (r_bits,) = {kernel.r_bits for kernel in kernels if kernel.kind.scaled}
+        sources = dict(shared)
         for name in ("ls_curve.h", "ls_curve_constants.c"):
-            sources[name] = render(name, curve=curve, contracts=generic, constants=_constants(curve, kernels[0].r_bits))
+            constants = _constants(curve, r_bits)
+            sources[name] = render(name, curve=curve, contracts=list(counts), constants=constants, r_bits=r_bits)
+        if doubled := [contract for contract, count in counts.items() if count > 1]:
+            sources |= detection | {"ls_curve_dispatch.c": render("ls_curve_dispatch.c", contracts=doubled)}
         for name, text in sources.items():
             body = _renamed(text, library.prefix, curve)
             files[_renamed(name, library.prefix, curve)] = render("runtime", command=request.command, body=body)

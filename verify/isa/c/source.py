@@ -1,4 +1,4 @@
-"""Reads a C file as a list of statements, refusing all that could make a compiler see other text than the proof does."""
+"""Reads a C file as a list of statements, refusing whatever could make a compiler see other text."""
 
 import re
 from dataclasses import dataclass, field
