@@ -34,6 +34,9 @@ from limbsmith.generator.passes import prepare
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
+# Karatsuba's middle product goes first, while little else is waiting in registers.
+_FEW_REGISTERS = "group8=12,order4=0,order8=0"
+
 
 class _Moves(Moves):
     """A spill is a whole register, whatever the size of a limb."""
@@ -121,7 +124,10 @@ class Thumb1Backend(ThumbBackend):
     def best_parameters(self, contract: Contract) -> Parameters:
         if contract.limb_bits == 16:
             return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=halvings(contract.limbs, 16))
-        return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=halvings(contract.limbs, 2))
+        # Karatsuba pays down to single words, but only while the halves stay even.
+        deepest = halvings(contract.limbs, 1)
+        depth = deepest if 8 * contract.limbs >= 7 << deepest else halvings(contract.limbs, 5)
+        return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=depth, schedule=_FEW_REGISTERS)
 
     def widest_row(self, contract: Contract) -> int:
         """Counting the high registers, which hold what the low ones cannot."""
@@ -170,9 +176,11 @@ class Thumb2Backend(ThumbBackend):
             return Parameters(unroll=256, hybrid_width=4, karatsuba_depth=halvings(limbs, 16))
         if self._has_umaal:
             return Parameters(unroll=1024, hybrid_width=4 if limbs == 8 else 5, karatsuba_depth=halvings(limbs, 32))
+        squares = contract.operation in ("sqr", "modsqr")
         if contract.public_data:
-            return Parameters(unroll=256, hybrid_width=4, karatsuba_depth=halvings(limbs, 4))
-        return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=halvings(limbs, 4))
+            return Parameters(unroll=256, hybrid_width=4, karatsuba_depth=halvings(limbs, 8 if squares else 6))
+        schedule = _FEW_REGISTERS + ",keep-halves=1" * squares
+        return Parameters(unroll=256, hybrid_width=2, karatsuba_depth=halvings(limbs, 5), schedule=schedule)
 
     def widest_row(self, contract: Contract) -> int:
         if contract.limb_bits == 16 or self._has_umaal:

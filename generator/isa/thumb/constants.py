@@ -32,11 +32,12 @@ def _placed_bytes(target: Register, value: int, spare: Register) -> list[Instruc
     code: list[Instruction] = []
     for byte, moves in zip(value.to_bytes(4, "little"), _BYTE_MOVES, strict=True):
         if byte:
-            register = spare if code else target
+            joins = bool(code)
+            register = spare if joins else target
             code += [
                 instruction("movs", register, Immediate(byte)),
                 *(instruction(m, register, register) for m in moves),
             ]
-            if register is spare:
+            if joins:
                 code.append(instruction("orrs", target, spare))
     return code or [instruction("movs", target, Immediate(0))]

@@ -4,7 +4,7 @@ With x = x0 + 2^16 * x1, and y likewise:  x * y = x0 * y0 + 2^16 * (x0 * y1 + x1
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from limbsmith.generator.builder import Builder, limit
@@ -60,11 +60,12 @@ class HalvesBuilder(Builder):
         """
         if x == 0:
             return self.add([*accumulator, 0], [addend])[0]
-        x0, x1 = self._split(x)
+        x0, x1 = self._held_halves(x) if self._keeps_streamed_halves() else self._split(x)
         row, entering = list(accumulator), [addend]
         if row and row[0] == 0:
             row[0], entering[0] = addend, 0
         if len(row) == 1 and entering[0] == 0:
+            # Adding it last frees the halves sooner.
             row[0], entering[0] = 0, row[0]
         postponed: list[Word] = []
         for index, y in enumerate(ys):
@@ -74,9 +75,13 @@ class HalvesBuilder(Builder):
                 postponed.append(0)
             else:
                 postponed.append(y0)
+            middles: Iterable[Word] = (self._half_product(*factors) for factors in ((x0, y1), (x1, y0)))
+            if len(ys) == 1:
+                # In this order each product can overwrite a half that is no longer needed.
+                middles = list(middles)
             high = self._half_product(x1, y1)
-            for factors in ((x0, y1), (x1, y0)):
-                row[index], high = self._add_middle(row[index], high, self._half_product(*factors))
+            for middle in middles:
+                row[index], high = self._add_middle(row[index], high, middle)
             entering.append(high)
         row = self.add([*row, entering.pop()], (self._half_product(x0, y0) for y0 in postponed))[0]
         return self.add(row, entering)[0]
@@ -89,8 +94,12 @@ class HalvesBuilder(Builder):
             self._halves[word] = self._split(word)
         return self._halves[word]
 
+    def _keeps_streamed_halves(self) -> bool:
+        """Whether keeping both halves of a word for its next row beats splitting it again."""
+        return self.schedule.choose("keep-halves", 0, 1) == 1
+
     def _square(self, word: Word) -> list[Word]:
-        x0, x1 = self._split(word)
+        x0, x1 = self._held_halves(word)
         middle = self._half_product(x0, x1)
         return self._add_middle(self._half_product(x0, x0), self._half_product(x1, x1), middle, shift=17)
 
