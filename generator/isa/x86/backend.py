@@ -69,10 +69,12 @@ class X86Backend(Backend):
         return (AdxBuilder if self._has_adx else ClassicBuilder)(contract.limb_bits, self._convention)
 
     def best_parameters(self, contract: Contract) -> Parameters:
+        # The longest operands, in limbs, that one more level of Karatsuba does not speed up, as timed on Zen 5.
+        product_leaf, square_leaf = (10, 16) if self._has_adx else (6, 12)
         return Parameters(
             unroll=16 * contract.limb_bits,
             hybrid_width=min(8, self.widest_row(contract)),
-            karatsuba_depth=halvings(contract.limbs, 16),
+            karatsuba_depth=halvings(contract.limbs, square_leaf if "sqr" in contract.operation else product_leaf),
         )
 
     def widest_row(self, contract: Contract) -> int:

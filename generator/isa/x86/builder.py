@@ -29,6 +29,8 @@ class X86Builder(Builder):
     def __init__(self, limb_bits: int, convention: Convention) -> None:
         self.limb_bits = limb_bits
         super().__init__()
+        # On 64-bit limbs the sparse moduli have few words, and multiplying by those is faster.
+        self.column_group = 0 if limb_bits == 64 else 3
         self.convention = convention
         # Registers that the code names itself, so that allocation must leave them alone.
         self.claimed: set[Register] = set()
@@ -74,8 +76,8 @@ class X86Builder(Builder):
         self.emit(HOLD, Slot(self.value(word), allowed=(RAX,)), pinned=True)
 
     def multiply_low(self, x: Word, y: Word) -> Value:
-        self.emit("imul", self.update(y, result := self.fresh()), self._operand(x), clobbers_flags=True, commutes=True)
+        self.emit("imul", self.update(y, result := self.fresh()), self.operand(x), clobbers_flags=True, commutes=True)
         return result
 
-    def _operand(self, word: Word) -> Slot:
+    def operand(self, word: Word) -> Slot:
         return Slot(self.value(word), memory_ok=True)
