@@ -113,8 +113,6 @@ def _unreduced(z: Arithmetic, contract: Contract, products: Products, a: Sequenc
     most, count = contract.modulus**2, z.length(contract.modulus)
     if contract.operation == "reduce":
         return z.bounded(a, most)
-    if products.parameters.karatsuba_depth and count > 1:
-        # Karatsuba's sums pass through the top word, even where it ends as zero.
-        most = max(most, 1 << z.bits * (2 * count - 1))
     x = a[:count]
-    return z.bounded(products.multiply(x, x if a is b else b[:count]), most)
+    subtracts = products.parameters.karatsuba_depth and count > 1
+    return (z.narrowed if subtracts else z.bounded)(products.multiply(x, x if a is b else b[:count]), most)

@@ -1,8 +1,9 @@
 """Barrett reduction, for any modulus: estimate the quotient with a reciprocal, and subtract that multiple of N.
 
-With the low j words of x cut off and u = floor(W^(j+e) / N), the estimate is q = floor(floor(x / W^j) * u / W^e). Before
-its last rounding it falls short of x / N by less than W^j / N + (x / W^j) * (W^(j+e) / N - u) / W^e. Here j and e keep
-that sum within 1, so x - q * N < 2N, and one correction is enough.
+Cut off the low j words of x, and let u be the largest integer below W^(j+e) / N. The estimate is
+q = floor(floor(x / W^j) * u / W^e). Before its last rounding it falls short of x / N by less than
+W^j / N + (x / W^j) * (W^(j+e) / N - u) / W^e. Here j and e keep that sum within 1, so x - q * N < 2N, and one
+correction is enough.
 """
 
 import itertools
@@ -19,10 +20,10 @@ def reduce(z: Arithmetic, x: Natural, modulus: int) -> list[Word]:
     scale = next(
         bits
         for bits in itertools.count(0, z.bits)
-        if upper.most * pow(2, cut + bits, modulus) < (modulus - (1 << cut) << bits)
+        if upper.most * (pow(2, cut + bits, modulus) or modulus) < (modulus - (1 << cut) << bits)
     )
     z.m.comment("Estimate the quotient q")
-    _, quotient = z.split(z.multiply(upper, (1 << cut + scale) // modulus), scale)
+    _, quotient = z.split(z.multiply(upper, ((1 << cut + scale) - 1) // modulus), scale)
     z.m.comment("Subtract (q + 1) * N")
     whole = z.constant(modulus)
     return modular.subtract(z.m, x.words, z.multiply(quotient, modulus, whole).words, whole.words)

@@ -59,6 +59,10 @@ class Arithmetic:
         """Without the words that the bound shows to be zero."""
         return Natural(words[: self.length(most)], most)
 
+    def narrowed(self, words: Sequence[Word], most: int) -> Natural:
+        """For a difference. Its top word stays in use even if it ends as zero: the sums before it may not have."""
+        return Natural(words, max(most, 1 << self.bits * (len(words) - 1)))
+
     def spelled(self, words: Sequence[Word]) -> Natural:
         """Any words that are not constants may be as large as a word can be."""
         largest = (word if isinstance(word, int) else self.m.ones for word in words)
@@ -97,15 +101,13 @@ class Arithmetic:
         """x * factor + addend."""
         if not x.words or not factor:
             return addend
-        digits = balanced_digits(factor, self.bits)
+        digits, most = balanced_digits(factor, self.bits), x.most * factor + addend.most
         if set(digits.values()) <= {1, -1} and (len(digits) <= 2 or len(x.words) == 1):
-            total = self._by_additions(x, digits, addend)
-        else:
-            short, long = sorted((x, self.constant(factor)), key=lambda each: len(each.words))
-            area = len(short.words) * len(long.words)
-            by_calls = len(short.words) > _SHORT_FACTOR and area > (2 * self.block) ** 2
-            total = (self._by_calls if by_calls else self._in_line)(long, short, addend)
-        return self.bounded(total.words, x.most * factor + addend.most)
+            return self.narrowed(self._by_additions(x, digits, addend).words, most)
+        short, long = sorted((x, self.constant(factor)), key=lambda each: len(each.words))
+        area = len(short.words) * len(long.words)
+        by_calls = len(short.words) > _SHORT_FACTOR and area > (2 * self.block) ** 2
+        return self.bounded((self._by_calls if by_calls else self._in_line)(long, short, addend).words, most)
 
     def _by_additions(self, x: Natural, digits: dict[int, int], total: Natural) -> Natural:
         for sign, apply in ((1, self.add), (-1, self.subtract)):

@@ -1,6 +1,6 @@
 """Chang's reduction for P-256, which returns c / 2^224 mod p from additions alone.
 
-Dividing by 2^224 moves the reduction matrix to where its rows share a factor. In the 32-bit digits c0 to c15, the result
+Dividing by 2^224 moves the reduction matrix to where its rows share a factor. In the 32-bit digits c0 to c15, the sum
 is X * 2^32 - X - c15 * 2^96 + Y. (Chang's Fig. 2 has 2^128 for 2^96, which is wrong whenever c15 is not zero.) X holds
 c15 at digit 6, so the subtractions never go below zero. The sum is below 6 * 2^256, and one fold brings it below 2p.
 """

@@ -1,7 +1,7 @@
 """Reduction modulo N = 2^k - c, for a c of either sign that is well below 2^k.
 
-Since 2^k = c mod N, the fold x -> (x mod 2^k) + floor(x / 2^k) * c keeps the residue, and takes off as many bits as c is
-shorter than N. With |c| <= 2^k / 16, the bound keeps falling until it is below 2N.
+Since 2^k = c mod N, the fold x -> (x mod 2^k) + floor(x / 2^k) * c keeps the residue, and takes off as many bits as c
+is shorter than N. With |c| <= 2^k / 16, the bound keeps falling until it is below 2N.
 """
 
 from limbsmith.generator.algorithms import modular

@@ -70,7 +70,7 @@ def reduce(z: Arithmetic, x: Natural, modulus: int, r_bits: int = 0) -> list[Wor
         total = z.multiply(number, factor, total)
     for number, factor in subtracted:
         total = z.subtract(total, z.multiply(number, factor))
-    return pseudo_mersenne.reduce(z, z.bounded(total.words, bias + above), modulus)
+    return pseudo_mersenne.reduce(z, z.narrowed(total.words, bias + above), modulus)
 
 
 def _centred(number: int, modulus: int) -> int:

@@ -22,7 +22,8 @@ class AlgebraicProof:
         self._nodes, self._read = live_nodes(lifted.graph.nodes, self._results)
         self._facts = Facts(_BASE_BUDGET + _BUDGET_PER_NODE * len(self._nodes))
         # Without Montgomery's quotient, no word of a modular kernel has a reason to wrap.
-        self._words = Words(self._facts, wraps=not contract.modulus or contract.r_bits > 0)
+        wraps = not contract.modulus or contract.r_bits > 0
+        self._words = Words(self._facts, wraps, summarises=not contract.modulus or contract.modulus % 2 == 1)
         self._modulus = constant(contract.modulus)
         self._exact: dict[Wire, Polynomial] = {}
         # Equal to the wire only modulo 2^bits. Sums of carries and borrows stay small and signed this way.
@@ -56,7 +57,7 @@ class AlgebraicProof:
         if self._contract.kind.modular:
             excess = combine((1, self._number(self._lifted.output, self._contract.limb_bits)), (-1, self._modulus))
             try:
-                _, largest = self._facts.bound(excess, lambda _, most: most < 0).hull()
+                _, largest = self._facts.bound(excess, lambda _, most: most < 0, patient=True).hull()
             except NotProvedError as failure:
                 raise NotProvedError("range", failure.reason) from None
             if largest >= 0:

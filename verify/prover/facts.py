@@ -5,9 +5,10 @@ whether a proof is found.
 """
 
 import heapq
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.prover.polynomial import (
@@ -21,6 +22,7 @@ from limbsmith.verify.prover.polynomial import (
 )
 
 Range = tuple[int, int]
+Stops = Literal["none", "few", "many"]
 MAX_CASES = 5
 # A form is bounded where no carry is pending in it, this many times, and whenever rewriting has cost as much as that.
 _FREE_STOPS = 64
@@ -146,10 +148,14 @@ class Facts:
         ranges = self._ranges_by_case(polynomial, cases).values()
         return min(low for low, _ in ranges), max(high for _, high in ranges)
 
-    def bound(self, polynomial: Polynomial, enough: Callable[[int, int], bool]) -> Bounds:
-        """Rewrite backwards, keeping the best range met, until every case's range is `enough` or no rule is left."""
+    def bound(self, polynomial: Polynomial, enough: Callable[[int, int], bool], patient: bool = False) -> Bounds:
+        """Rewrite backwards, keeping the best range met, until every case's range is `enough` or no rule is left.
+
+        To be `patient` is to go through once more after that, and to look at many more of the forms on the way.
+        """
         best = Bounds([({}, self._box(polynomial))], Form(polynomial, 0))
-        for best.form in self._rewrite(polynomial, stops=True):
+        rounds: list[Stops] = ["few", "many"] if patient else ["few"]
+        for best.form in itertools.chain.from_iterable(self._rewrite(polynomial, stops) for stops in rounds):
             best.rows = self._tightened(best.rows, best.form)
             if not best.rows:
                 raise NotProvedError("value", "the prover's facts contradict each other")
@@ -180,14 +186,14 @@ class Facts:
 
     def normal_form(self, polynomial: Polynomial, modulus: int = 0) -> Form:
         """The same value, in atoms that have no rule; with a modulus, the same but for a whole multiple of it."""
-        return next(self._rewrite(polynomial, stops=False, modulus=modulus))
+        return next(self._rewrite(polynomial, "none", modulus))
 
     def _spend(self, work: int) -> None:
         self._budget -= work
         if self._budget < 0:
             raise NotProvedError("value", "the proof did not finish within its work budget")
 
-    def _rewrite(self, polynomial: Polynomial, stops: bool, modulus: int = 0) -> Iterator[Form]:
+    def _rewrite(self, polynomial: Polynomial, stops: Stops, modulus: int = 0) -> Iterator[Form]:
         """Apply rules newest atom first, so that each carry meets its other use and cancels. Every form is equal."""
         rules = self.rules
         groups: dict[int, Polynomial] = {_NO_RULE: {}}
@@ -208,11 +214,19 @@ class Facts:
             else:
                 group.pop(monomial, None)
 
+        def no_carry_pending() -> bool:
+            return all(rules[-each].is_word or not groups[-each] for each in queue)
+
         def worth_stopping() -> bool:
+            if stops == "many":
+                # The high word of a product is a carry, but at the top of a number its range matters as a word's does.
+                return is_word or no_carry_pending()
+            if stops == "none" or not is_word:
+                return False
             # A word inside a product is an operand, so the multiplication that used it has just been summed up.
             if work_since_stop >= last_size or any(len(m) > 1 and m[1] >= 0 for m in groups[atom]):
                 return True
-            return stop_count < _FREE_STOPS and all(rules[-each].is_word or not groups[-each] for each in queue)
+            return stop_count < _FREE_STOPS and no_carry_pending()
 
         def flattened() -> Polynomial:
             return {monomial: coefficient for group in groups.values() for monomial, coefficient in group.items()}
@@ -224,10 +238,10 @@ class Facts:
             atom = -heapq.heappop(queue)
             body, divisor_bits, is_word = rules[atom]
             if modulus:
-                # Atoms are integers, but their rules may hold fractions, which would hide that a term is a multiple.
+                # Drop the multiples of N that were subtracted, before the fractions in a quotient's rules hide them.
                 whole = modulus << shift
-                groups[atom] = {monomial: each for monomial, each in groups[atom].items() if each % whole}
-            if stops and is_word and groups[atom] and worth_stopping():
+                groups[atom] = {monomial: each for monomial, each in groups[atom].items() if each > 0 or each % whole}
+            if groups[atom] and worth_stopping():
                 form = flattened()
                 stop_count += work_since_stop < last_size
                 work_since_stop, last_size = 0, len(form)

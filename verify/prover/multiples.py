@@ -38,7 +38,7 @@ class Multiples:
         """Whether 2^bits divides the total. `words` sets how long to try."""
         for _ in range(_STEPS_PER_WORD * words):
             total = self._reduced(total, bits)
-            newest = max((atom for atom in atoms_of(total) if self._has_origin(atom)), default=None)
+            newest = max(filter(self._has_origin, atoms_of(total)), key=self._urgency, default=None)
             if newest is None or len(total) > _TERMS_PER_WORD * words:
                 break
             total = substitute(total, newest, self._origin(newest))
@@ -49,6 +49,11 @@ class Multiples:
             if known_bits >= bits:
                 total = combine(*((scale, _cancelled(monomial, first, second)) for monomial, scale in total.items()))
         return {monomial: rest for monomial, coefficient in total.items() if (rest := coefficient % (1 << bits))}
+
+    def _urgency(self, atom: int) -> tuple[bool, int]:
+        """Newest first, except that a piece cut from an inverse goes back at once, so that the pair can meet."""
+        cut = self._cut_of_low.get(atom)
+        return cut is not None and any(atoms_of(cut.total) <= set(pair) for pair in self.inverses), atom
 
     def _has_origin(self, atom: int) -> bool:
         rule = self._facts.rules.get(atom)

@@ -6,6 +6,7 @@ the ranges of words bound what is left. Once a carry's value is known, the rule 
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 
 from limbsmith.verify.graph import LOGIC, Logic
@@ -32,11 +33,15 @@ _FEW_VALUES = 16
 
 
 class Words:
-    """`wraps` says that the code may drop wide carries on purpose, so that trying to resolve them is wasted work."""
+    """`wraps` says that the code may drop wide carries on purpose, so that trying to resolve them is wasted work.
 
-    def __init__(self, facts: Facts, wraps: bool) -> None:
+    `summarises` allows rules that skip whole sub-computations. Their fractions would hide a multiple of an even N.
+    """
+
+    def __init__(self, facts: Facts, wraps: bool, summarises: bool) -> None:
         self.facts = facts
         self._wraps = wraps
+        self._summarises = summarises
         # Words whose dropped carry is not understood, in order.
         self.wrapped: list[int] = []
         self._cut_of_carry: dict[int, Cut] = {}
@@ -46,6 +51,11 @@ class Words:
         self._unread: set[int] = set()
         # Consecutive words of one carry chain that nothing reads.
         self._discarded: list[int] = []
+
+    @property
+    def _patient(self) -> bool:
+        """Every dropped carry must be resolved, and none has failed yet."""
+        return not self._wraps and not self.wrapped
 
     def simplified(self, polynomial: Polynomial) -> Polynomial:
         """With each atom replaced that has turned out to depend on the cases alone."""
@@ -117,19 +127,21 @@ class Words:
     def _largest_low(self, total: Polynomial, bits: int) -> int:
         if bits <= 8 and len(total) == 1 and len(square := max(total)) == 2 and square[0] == square[1]:
             return _largest_square(total[square], bits)
-        return (1 << bits) - 1
+        # A power of two that divides the sum divides its low word too.
+        return (1 << bits) - math.gcd(1 << bits, *total.values())
 
     def _resolve(self, carry: int) -> None:
         """Nothing reads this carry, so try to show that it is a constant, or follows from the cases."""
         low = self._cut_of_carry[carry].low
-        bounds = self.facts.bound(variable(carry), lambda least, most: least == most)
+        bounds = self.facts.bound(variable(carry), operator.eq, self._patient)
         if any(least != most for _, (least, most) in bounds.rows):
             self.wrapped.append(low)
             return
         least, most = bounds.hull()
         value = constant(least) if least == most else interpolate((row, known) for row, (known, _) in bounds.rows)
         self._pin(carry, value)
-        self._remember(low, bounds.form, value)
+        if self._summarises:
+            self._remember(low, bounds.form, value)
 
     def _remember(self, word: int, form: Form, value: Polynomial) -> None:
         """Keep form = value as the word's rule. It sums up a whole sub-computation, which later proofs then skip.
@@ -165,19 +177,21 @@ class Words:
         if only_cases(equation):
             return
         newest = max(equation)[0]
-        sign = equation.get((newest,))
-        if sign not in (1, -1) or sum(newest in monomial for monomial in equation) > 1:
+        weight = equation.get((newest,), 0)
+        if weight.bit_count() != 1 or sum(newest in monomial for monomial in equation) > 1:
             return
-        value = combine((-sign, equation), (1, variable(newest)))
-        if newest in self.facts.rules:
-            self._pin(newest, value)
-        else:
-            self.facts.rules[newest] = Rule(value, 0, is_word=True)
+        scaled = combine((-1 if weight > 0 else 1, equation), (abs(weight), variable(newest)))
+        if newest not in self.facts.rules:
+            self.facts.rules[newest] = Rule(scaled, weight.bit_length() - 1, is_word=True)
+        elif abs(weight) == 1:
+            self._pin(newest, scaled)
 
     def _discard(self, low: int) -> None:
         """Nothing reads this word. Montgomery reduction discards words that it has made zero, one or many at a time."""
         cut = self._cut_of_low[low]
         self._unread.add(low)
+        if not self._wraps:
+            return
         if self._discarded and (self._discarded[-1] + 1,) in cut.total:
             self._discarded.append(low)
         elif not self.multiples.lowest_limbs and self.multiples.divides(cut.bits, cut.total):
@@ -259,7 +273,7 @@ class Words:
         low, high = self.facts.ranges[atom]
         if high - low == 1 and {evaluate(word, {atom: low}), evaluate(word, {atom: high})} == {0, ones}:
             # The top word of a short operand's product can look like a mask, and yet always be zero.
-            least, most = self.facts.bound(variable(atom), lambda least, most: least == most).hull()
+            least, most = self.facts.bound(variable(atom), operator.eq).hull()
             unread = self._unread_below(atom)
             self._pin(atom, combine((1, variable(self.facts.new_case()) if least < most else {}), (least, constant(1))))
             self._pin_sign_words(unread)
@@ -281,7 +295,7 @@ class Words:
             return
         bits = run[0].bits
         words = [cut.low for cut in reversed(run)]
-        rows = self.facts.bound(positional(map(variable, words), bits), lambda least, most: least == most).rows
+        rows = self.facts.bound(positional(map(variable, words), bits), operator.eq, self._patient).rows
         if all(least == most for _, (least, most) in rows):
             for index in reversed(range(len(words))):
                 digits = ((row, value >> bits * index & (1 << bits) - 1) for row, (value, _) in rows)
