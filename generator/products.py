@@ -74,24 +74,23 @@ class Products:
         if self.unrolls(len(a)):
             return self.multiply(a, b)
         m, half = self._m, len(a) // 2
-
-        def call(x: Sequence[Word], y: Sequence[Word]) -> list[Word]:
-            # The products of the low halves and of the high halves go straight to their places.
-            places = {(a[0], b[0]): Span(out, 0, 2 * half), (a[half], b[half]): Span(out, 2 * half, 2 * len(x))}
-            return self._call(x, y, max(self._depth - 1, 0), places.get((x[0], y[0])))
-
-        if self._depth and a is b:
-            return list(karatsuba.square(m, a, 1, lambda x: call(x, x)))
-        if self._depth:
-            _, group = karatsuba.plan(m, len(a))
-            return list(
-                karatsuba.multiply(m, a, b, 1, lambda x, y, addend: karatsuba.add(m, call(x, y), addend, group))
-            )
+        depth = max(self._depth - 1, 0)
         a0, a1 = a[:half], a[half:]
         b0, b1 = (a0, a1) if a is b else (b[:half], b[half:])
-        total = call(a0, b0) + call(a1, b1)
-        cross = call(a0, b1)
-        for words in (cross, cross if a is b else call(a1, b0)):
+        # These two go straight to their places. Coming first, they also show the prover each half as one number.
+        low = self._call(a0, b0, depth, Span(out, 0, 2 * half))
+        high = self._call(a1, b1, depth, Span(out, 2 * half, 2 * len(a1)))
+
+        def product(x: Sequence[Word], y: Sequence[Word]) -> list[Word]:
+            return low if x[0] is a0[0] else high if x[0] is a1[0] else self._call(x, y, depth)
+
+        if self._depth and a is b:
+            return list(karatsuba.square(m, a, 1, lambda x: product(x, x)))
+        if self._depth:
+            _, group = karatsuba.plan(m, len(a))
+            return list(karatsuba.multiply(m, a, b, 1, lambda x, y, more: karatsuba.add(m, product(x, y), more, group)))
+        total, cross = low + high, self._call(a0, b1, depth)
+        for words in (cross, cross if a is b else self._call(a1, b0, depth)):
             total[half:], _ = m.add(total[half:], words)
         return total
 

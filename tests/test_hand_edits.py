@@ -5,6 +5,8 @@ import re
 import pytest
 from support import FAMILIES, P256, contents, edit, proved_kernel, run
 
+from limbsmith import api
+
 AVR, ARM, X86 = FAMILIES
 CARRIES = {AVR: ("adc ", "add "), ARM: ("adcs", "adds"), X86: ("adc ", "add ")}
 
@@ -107,3 +109,21 @@ def test_files_that_do_not_assemble_or_are_gone(tmp_path):
     (tmp_path / "report.json").write_text('{"format": 1')
     assert run("verify", tmp_path).status == 2
     assert run("verify", tmp_path / "nowhere").status == 2
+
+
+@pytest.mark.parametrize("target", FAMILIES)
+def test_a_fault_inside_a_called_routine(tmp_path, target):
+    limb = api.load_target(target).limb_bits
+    proved_kernel(tmp_path, "mul", target, 16 * limb, unroll=4 * limb, karatsuba_depth=2)
+    text = (tmp_path / "k.S").read_text()
+    head, label, body = text.partition(f"\nk__mul{8 * limb}:\n")
+    (tmp_path / "k.S").write_text(head + label + body.replace(*CARRIES[target], 1))
+    outcome = run("verify", tmp_path)
+    assert outcome.status == 1
+    assert f"in k__mul{8 * limb}," in outcome.error
+
+
+def test_a_routine_whose_name_claims_too_much(tmp_path):
+    proved_kernel(tmp_path, "sqr", X86, 512, unroll=256, karatsuba_depth=1)
+    (tmp_path / "k.S").write_text((tmp_path / "k.S").read_text().replace("k__sqr256", "k__mul256"))
+    assert "in k__mul256," in run("verify", tmp_path).error
