@@ -17,7 +17,7 @@ from limbsmith.pipeline.check import (
     source_name,
 )
 from limbsmith.pipeline.export import Destination, write_files, writing_to
-from limbsmith.pipeline.render import render, render_kernel
+from limbsmith.pipeline.render import render_header, render_kernel
 from limbsmith.pipeline.report import KernelEntry, Manifest, Report
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
@@ -58,7 +58,7 @@ def make_kernel(
     command = _command(contract, chip, chosen)
     entries = [*neighbours, KernelEntry(contract, chosen.given(), command)]
     manifest = Manifest(chip, sorted(entries, key=lambda entry: entry.contract.symbol))
-    files[f"{symbol}.h"] = render("kernel.h", contract=contract, command=command).encode()
+    files[f"{symbol}.h"] = render_header(contract, command).encode()
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
         work = Path(name)
         write_files(work, files | {source: render_kernel(kernel, command, None).encode()})
