@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,6 +108,7 @@ def target_from_table(table: Mapping[str, Any], source: object) -> Target:
     for key in ("flash", "ram"):
         if key in fields:
             fields[key] = parse_size(fields[key])
+    fields["name"] = unicodedata.normalize("NFC", fields["name"])
     target = Target(**fields)
     _check(target, source)
     return target
@@ -126,7 +128,7 @@ def _check(target: Target, source: object) -> None:
 
 
 def _read(path: Path) -> Target:
-    return target_from_table({"name": path.stem, **read_toml(path)}, path)
+    return target_from_table({"name": re.sub(r"[^\w .+-]", "_", path.stem), **read_toml(path)}, path)
 
 
 @functools.cache
