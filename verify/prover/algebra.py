@@ -6,7 +6,7 @@ from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Node, Term, Wire, live_nodes
 from limbsmith.verify.lifter import Lifted
-from limbsmith.verify.prover.facts import Facts, Form, Rule
+from limbsmith.verify.prover.facts import Facts, Rule
 from limbsmith.verify.prover.polynomial import Polynomial, atoms_of, combine, constant, multiply, positional, variable
 from limbsmith.verify.prover.words import Words
 
@@ -21,8 +21,10 @@ class AlgebraicProof:
         self._results = [word for word in (*lifted.output, *lifted.result) if isinstance(word, Wire)]
         self._nodes, self._read = live_nodes(lifted.graph.nodes, self._results)
         self._facts = Facts(_BASE_BUDGET + _BUDGET_PER_NODE * len(self._nodes))
-        # Without Montgomery's quotient, no word of a modular kernel has a reason to wrap.
-        wraps = not contract.modulus or contract.r_bits > 0
+        # A product modulo a power of two is just its low words, so the high ones need not even be computed.
+        self._truncates = contract.kind.scaled and contract.modulus.bit_count() == 1
+        # Apart from that and Montgomery's quotient, no word of a modular kernel has a reason to wrap.
+        wraps = not contract.modulus or contract.r_bits > 0 or self._truncates
         self._words = Words(self._facts, wraps, summarises=not contract.modulus or contract.modulus % 2 == 1)
         self._modulus = constant(contract.modulus)
         self._exact: dict[Wire, Polynomial] = {}
@@ -43,10 +45,11 @@ class AlgebraicProof:
         if contract.operation in ("add", "modadd", "sub", "modsub"):
             sign = 1 if contract.operation.endswith("add") else -1
             wanted = combine((1, a), (sign, b), (-sign * contract.input_bound, overflow))
+        elif contract.operation == "reduce":
+            wanted = a
         else:
-            wanted = a if contract.operation == "reduce" else multiply(self._words.compact(a), self._words.compact(b))
-        difference = self._facts.normal_form(combine((1 << contract.r_bits, out), (-1, wanted)), contract.modulus)
-        if leftover := self._not_divisible(difference):
+            wanted = multiply(a, b) if self._truncates else multiply(self._words.compact(a), self._words.compact(b))
+        if leftover := self._not_divisible(combine((1 << contract.r_bits, out), (-1, wanted))):
             culprit = next((word for word in self._words.wrapped if word in atoms_of(leftover)), None)
             if culprit is None:
                 raise NotProvedError("value", f"cannot show that {contract.equation}")
@@ -63,9 +66,14 @@ class AlgebraicProof:
             if largest >= 0:
                 raise NotProvedError("range", "cannot show that out < N")
 
-    def _not_divisible(self, form: Form) -> Polynomial:
-        """The terms that keep the form, an integer, from being a multiple of N; with no N, from being zero."""
-        modulus, terms = self._contract.modulus, form.polynomial.items()
+    def _not_divisible(self, difference: Polynomial) -> Polynomial:
+        """The terms that keep the difference from being a multiple of N; with no N, from being zero."""
+        modulus = self._contract.modulus
+        if self._truncates:
+            return self._words.multiples.remainder(modulus.bit_length() - 1, difference)
+        # Modulo a power of two, a word's weight alone would pass for a multiple, and hide what cancels it.
+        form = self._facts.normal_form(difference, modulus if modulus.bit_count() > 1 else 0)
+        terms = form.polynomial.items()
         # An odd modulus does not mind the denominator, and one that comes at run time is odd.
         if not modulus:
             return {monomial: coefficient for monomial, coefficient in terms if self._facts.modulus not in monomial}

@@ -4,6 +4,7 @@ Soundness rests on this module adding nothing false. Which way a rule points, an
 whether a proof is found.
 """
 
+import copy
 import heapq
 import itertools
 from collections.abc import Callable, Iterator
@@ -188,6 +189,12 @@ class Facts:
         """The same value, in atoms that have no rule; with a modulus, the same but for a whole multiple of it."""
         return next(self._rewrite(polynomial, "none", modulus))
 
+    def under(self, rules: dict[int, Rule]) -> "Facts":
+        """The same atoms, with the equations turned another way."""
+        turned = copy.copy(self)
+        turned.rules = rules
+        return turned
+
     def _spend(self, work: int) -> None:
         self._budget -= work
         if self._budget < 0:
@@ -238,9 +245,9 @@ class Facts:
             atom = -heapq.heappop(queue)
             body, divisor_bits, is_word = rules[atom]
             if modulus:
-                # Drop the multiples of N that were subtracted, before the fractions in a quotient's rules hide them.
+                # Drop multiples of N now, before the fractions in a quotient's rules hide them.
                 whole = modulus << shift
-                groups[atom] = {monomial: each for monomial, each in groups[atom].items() if each > 0 or each % whole}
+                groups[atom] = {monomial: each for monomial, each in groups[atom].items() if each % whole}
             if groups[atom] and worth_stopping():
                 form = flattened()
                 stop_count += work_since_stop < last_size

@@ -3,11 +3,11 @@
 Unlike the rules, this eliminates low words and keeps their carries, which then vanish modulo the power.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from limbsmith.verify.prover.facts import Facts
-from limbsmith.verify.prover.polynomial import Monomial, Polynomial, atoms_of, combine, substitute
+from limbsmith.verify.prover.facts import Facts, Rule
+from limbsmith.verify.prover.polynomial import Monomial, Polynomial, atoms_of, combine, multiply, substitute, variable
 
 _STEPS_PER_WORD = 8
 _TERMS_PER_WORD = 16
@@ -27,10 +27,27 @@ class Multiples:
         self._cut_of_low = cut_of_low
         # The lowest limb of each whole product by a given number, in terms of the factors and the other limbs.
         self.lowest_limbs: dict[int, Polynomial] = {}
+        # Every whole product: its two factors, and its limbs.
+        self._products: dict[int, tuple[Sequence[Polynomial], Polynomial]] = {}
         # Products of two atoms that the contract says are -1 modulo 2^bits, with those bits.
         self.inverses: dict[Monomial, int] = {}
 
-    def is_given(self, value: Polynomial) -> bool:
+    def note_product(self, factors: Sequence[Polynomial], compact: Sequence[Polynomial], result: Polynomial) -> None:
+        """`result` is the product, in its limbs. `compact` holds the same two factors in fewer atoms."""
+        (lowest,) = min(result)
+        self._products[lowest] = factors, result
+        for given, other in zip(compact, reversed(factors), strict=True):
+            if self._is_given(given):
+                self.lowest_limbs[lowest] = _solved_for(lowest, (given, other), result)
+
+    def remainder(self, bits: int, total: Polynomial) -> Polynomial:
+        """The total modulo 2^bits, rewritten all the way to the inputs."""
+        origins = {atom: self._origin(atom) for atom in self._facts.ranges if self._has_origin(atom)}
+        origins |= {atom: _solved_for(atom, *product) for atom, product in self._products.items()}
+        turned = self._facts.under({atom: Rule(body, 0, is_word=True) for atom, body in origins.items()})
+        return self._reduced(turned.normal_form(total, 1 << bits).polynomial, bits)
+
+    def _is_given(self, value: Polynomial) -> bool:
         """Whether it is a constant, or one of a pair of inverses."""
         return value.keys() <= {()} or any(value == {(atom,): 1} for pair in self.inverses for atom in pair)
 
@@ -63,6 +80,10 @@ class Multiples:
         if cut := self._cut_of_low.get(atom):
             return {**cut.total, (atom + 1,): -1 << cut.bits}
         return self.lowest_limbs.get(atom) or self._facts.rules[atom].body
+
+
+def _solved_for(lowest: int, factors: Sequence[Polynomial], result: Polynomial) -> Polynomial:
+    return combine((1, multiply(*factors)), (-1, result), (1, variable(lowest)))
 
 
 def _cancelled(monomial: Monomial, first: int, second: int) -> Polynomial:

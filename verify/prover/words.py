@@ -222,10 +222,8 @@ class Words:
         limbs = [variable(atom) for atom in atoms]
         top_part = combine((1, multiply(x, y)), (-1, positional(limbs[:-1], bits)))
         self.facts.rules[atoms[-1]] = Rule(top_part, bits * (len(limbs) - 1), is_word=True)
-        for given, other in ((x, values[1]), (y, values[0])):
-            if self._wraps and self.multiples.is_given(given):
-                lowest = combine((1, multiply(given, other)), (-1 << bits, positional(limbs[1:], bits)))
-                self.multiples.lowest_limbs[atoms[0]] = lowest
+        if self._wraps:
+            self.multiples.note_product(values, (x, y), positional(limbs, bits))
         return limbs + [{} for _ in factors[count:]]
 
     def _whole(self, limbs: list[Polynomial], bits: int) -> Polynomial:
