@@ -21,13 +21,14 @@ from limbsmith.generator.ir import (
     instruction,
 )
 from limbsmith.generator.isa.thumb.builder import MASK, ThumbBuilder, is_immediate
+from limbsmith.generator.isa.thumb.constants import CONSTANT
 from limbsmith.generator.isa.thumb.cortex_m3 import ConstantTimeBuilder, LongMultiplyBuilder
 from limbsmith.generator.isa.thumb.high_registers import spill_to_high_registers
 from limbsmith.generator.isa.thumb.layout import lay_out
-from limbsmith.generator.isa.thumb.reach import CONSTANT, Reach
+from limbsmith.generator.isa.thumb.reach import Reach
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, PC, R
 from limbsmith.generator.isa.thumb.schedule import cluster_loads
-from limbsmith.generator.isa.thumb.short_limbs import ShortLimbBuilder
+from limbsmith.generator.isa.thumb.short_limbs import ShortLimbBuilder, Thumb1ShortLimbBuilder
 from limbsmith.generator.isa.thumb.thumb1 import TAKE_CARRY, Thumb1Builder
 from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.generator.passes import prepare
@@ -119,7 +120,7 @@ class Thumb1Backend(ThumbBackend):
     core_test = "defined(__thumb__) && __ARM_ARCH >= 6"
 
     def new_builder(self, contract: Contract) -> Builder:
-        return ShortLimbBuilder(thumb2=False) if contract.limb_bits == 16 else Thumb1Builder()
+        return Thumb1ShortLimbBuilder() if contract.limb_bits == 16 else Thumb1Builder()
 
     def best_parameters(self, contract: Contract) -> Parameters:
         if contract.limb_bits == 16:
@@ -165,7 +166,7 @@ class Thumb2Backend(ThumbBackend):
 
     def new_builder(self, contract: Contract) -> Builder:
         if contract.limb_bits == 16:
-            return ShortLimbBuilder(thumb2=True)
+            return ShortLimbBuilder()
         if self._has_umaal:
             return ThumbBuilder()
         return LongMultiplyBuilder() if contract.public_data else ConstantTimeBuilder()

@@ -1,10 +1,31 @@
 """Builds constants from Thumb-1 instructions, which hold one byte each, so that no data lies among the code."""
 
-from limbsmith.generator.ir import Immediate, Instruction, Register, instruction
+from limbsmith.generator.builder import Builder
+from limbsmith.generator.ir import Immediate, Instruction, Register, Slot, Value, Word, instruction
+from limbsmith.generator.isa.thumb.registers import R
 
+# Takes a register and an immediate of any size.
+CONSTANT = "<constant>"
+_LOAD_CYCLES = 2
 _ONES = 0xFFFFFFFF
 # What carries the lowest byte to each place without touching the carry.
 _BYTE_MOVES = ((), ("rev16",), ("rev16", "rev"), ("rev",))
+
+
+class KeepsConstants(Builder):
+    """Builds a constant only once if that takes longer than a load. From then on it is a value like any other."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kept: dict[int, Value] = {}
+
+    def value(self, word: Word) -> Value:
+        if isinstance(word, Value) or len(by_shifts(R[0], word)) <= _LOAD_CYCLES:
+            return super().value(word)
+        if word not in self._kept:
+            self._kept[word] = Value(word)
+            self.emit(CONSTANT, Slot(writes=self._kept[word]), Immediate(word))
+        return self._kept[word]
 
 
 def by_shifts(target: Register, value: int) -> list[Instruction]:

@@ -10,7 +10,7 @@ from limbsmith.generator.isa.thumb.halves import HalvesBuilder
 
 
 class ConstantTimeBuilder(HalvesBuilder, ThumbBuilder):
-    def multiply_low(self, x: Word, y: Word) -> Value:
+    def multiply_registers(self, x: Word, y: Word) -> Value:
         self.emit("mul", Slot(writes=(result := self.fresh(limit(x) * limit(y)))), self.use(x), self.use(y))
         return result
 

@@ -22,11 +22,20 @@ class HalvesBuilder(Builder):
 
     def __init__(self) -> None:
         super().__init__()
+        self._quotients: set[Value] = set()
         self._halves: dict[Value, tuple[Word, Word]] = {}
 
     @abstractmethod
     def shift_into(self, result: Value, kind: str, word: Value, amount: int) -> None:
         """Emit a logical shift, "lsl" or "lsr"."""
+
+    @abstractmethod
+    def multiply_registers(self, x: Word, y: Word) -> Value:
+        """Emit a multiplication that keeps the low 32 bits."""
+
+    def multiply_low(self, x: Word, y: Word) -> Value:
+        self._quotients.add(result := self.multiply_registers(x, y))
+        return result
 
     def _shifted(self, word: Word, left: int) -> Word:
         largest = limit(word) << left if left > 0 else limit(word) >> -left
@@ -46,7 +55,7 @@ class HalvesBuilder(Builder):
     def _half_product(self, x: Word, y: Word) -> Word:
         if x == 0 or y == 0 or (isinstance(x, int) and isinstance(y, int)):
             return limit(x) * limit(y)
-        return y if x == 1 else x if y == 1 else self.multiply_low(x, y)
+        return y if x == 1 else x if y == 1 else self.multiply_registers(x, y)
 
     def _add_middle(self, low: Word, high: Word, middle: Word, shift: int = 16) -> list[Word]:
         """low + W * high + 2^shift * middle, which the caller knows fits two words."""
@@ -69,7 +78,8 @@ class HalvesBuilder(Builder):
             row[0], entering[0] = 0, row[0]
         postponed: list[Word] = []
         for index, y in enumerate(ys):
-            y0, y1 = self._held_halves(y)
+            # A quotient word's row is proved to end in zero only if the modulus's lowest word is split after it.
+            y0, y1 = self._split(y) if index == 0 and x in self._quotients else self._held_halves(y)
             if row[index] == 0:
                 row[index] = self._half_product(x0, y0)
                 postponed.append(0)

@@ -19,9 +19,9 @@ from limbsmith.generator.ir import (
     instruction,
 )
 from limbsmith.generator.isa.thumb import constants
+from limbsmith.generator.isa.thumb.constants import CONSTANT
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, SP, R
 
-CONSTANT = "<constant>"
 _SIZES = {"ldr": 4, "str": 4, "ldrh": 2, "strh": 2}
 # These only write their first operand. Of any other instruction, every register is taken to be read.
 _OVERWRITING = {CONSTANT, "ldr", "ldrh", "mov", "movs", "movw", "mvn", "uxth", "lsls", "lsrs"}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from limbsmith.generator.builder import Builder, Logic, limit
 from limbsmith.generator.ir import HOLD, Carry, Immediate, Instruction, Slot, Value, Word
 from limbsmith.generator.isa.thumb.builder import MASK
+from limbsmith.generator.isa.thumb.constants import KeepsConstants
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, R
 
 
@@ -14,9 +15,8 @@ class ShortLimbBuilder(Builder):
     limb_bits = 16
     column_group = 1
 
-    def __init__(self, thumb2: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._thumb2 = thumb2
         self._carries: dict[Carry, Word] = {}
 
     # Whole registers
@@ -26,11 +26,7 @@ class ShortLimbBuilder(Builder):
         return result
 
     def _combine(self, mnemonic: str, x: Word, y: Word, largest: int) -> Value:
-        """Thumb-1 has these only with two operands, and only setting the flags."""
-        if self._thumb2:
-            return self._compute(mnemonic, largest, self.use(x), self.use(y))
-        self.emit(f"{mnemonic}s", self.update(x, result := Value(largest)), self.use(y), commutes=True)
-        return result
+        return self._compute(mnemonic, largest, self.use(x), self.use(y))
 
     def _product(self, x: Word, y: Word) -> Word:
         if x == 0 or y == 0 or (isinstance(x, int) and isinstance(y, int)):
@@ -109,3 +105,10 @@ class ShortLimbBuilder(Builder):
     def return_word(self, word: Word, signed: bool) -> None:
         result = self._compute("sxth", 0xFFFFFFFF, self.use(word)) if signed else self.value(word)
         self.emit(HOLD, Slot(result, allowed=(R[0],)), pinned=True)
+
+
+class Thumb1ShortLimbBuilder(ShortLimbBuilder, KeepsConstants):
+    def _combine(self, mnemonic: str, x: Word, y: Word, largest: int) -> Value:
+        """Thumb-1 has these only with two operands, and only setting the flags."""
+        self.emit(f"{mnemonic}s", self.update(x, result := Value(largest)), self.use(y), commutes=True)
+        return result

@@ -6,6 +6,7 @@ Moves, logic and MULS leave the carry alone. Shifts do not.
 from limbsmith.generator.builder import Logic, limit
 from limbsmith.generator.ir import HOLD, Carry, Immediate, Instruction, Slot, Value, Word
 from limbsmith.generator.isa.thumb.builder import MASK
+from limbsmith.generator.isa.thumb.constants import KeepsConstants
 from limbsmith.generator.isa.thumb.halves import HalvesBuilder
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, R
 
@@ -13,7 +14,7 @@ from limbsmith.generator.isa.thumb.registers import ARGUMENTS, R
 TAKE_CARRY = "<take carry>"
 
 
-class Thumb1Builder(HalvesBuilder):
+class Thumb1Builder(HalvesBuilder, KeepsConstants):
     """After a subtraction the flag holds the opposite of the borrow, so x - y - borrow is x + ~y + flag."""
 
     def add_word(self, x: Word, y: Word, carry: Carry | None, subtract: bool = False) -> tuple[Value, Carry]:
@@ -60,7 +61,7 @@ class Thumb1Builder(HalvesBuilder):
         mnemonic = {"and": "ands", "or": "orrs", "xor": "eors"}[operation]
         return self._combine(mnemonic, x, y, min(limit(x), limit(y)) if operation == "and" else self.ones)
 
-    def multiply_low(self, x: Word, y: Word) -> Value:
+    def multiply_registers(self, x: Word, y: Word) -> Value:
         return self._combine("muls", x, y, limit(x) * limit(y))
 
     def selector_mask(self, argument_position: int) -> Value:

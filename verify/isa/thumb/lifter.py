@@ -4,7 +4,7 @@ import re
 
 import capstone
 
-from limbsmith.targets.contract import Contract
+from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.targets.target import Target
 from limbsmith.verify.decoding import capstone_decoder
 from limbsmith.verify.findings import NotProvedError
@@ -35,7 +35,7 @@ class ThumbLifter(Lifter):
         self.registers[: len(arguments)] = arguments
         self.registers[_SP] = Pointer(STACK, 0)
         self._on_entry = list(self.registers)
-        self._sums = Sums(self.graph)
+        self._sums = Sums(self.graph, recut=self.inputs.get(MODULUS, [])[:1])
         self._features = target.core.features
         self._sets_flags = False
         self._shifter_carry = self.carry
@@ -96,6 +96,8 @@ class ThumbLifter(Lifter):
         if kind == "lsl":
             kept, lost = self._sums.cut(datum, 32 - amount)
             result = self._sums.word((1 << amount, kept))[0]
+        elif kind == "lsr" and amount == 16:
+            lost, result = Unknown("the bits shifted out"), self._sums.half(datum, 1)
         elif kind == "lsr":
             lost, result = self._sums.cut(datum, amount)
         else:
@@ -217,7 +219,7 @@ class ThumbLifter(Lifter):
         self._set_logical(target, self.graph.invert(self._flexible(source, *shift), 32))
 
     def op_uxth(self, target: str, source: str) -> None:
-        self._set(target, self._sums.cut(self._get(source), 16)[0])
+        self._set(target, self._sums.half(self._get(source), 0))
 
     def op_sxth(self, target: str, source: str) -> None:
         half = self._sums.cut(self._get(source), 16)[0]

@@ -13,8 +13,14 @@ _MOST_TERMS = 8
 
 
 class Sums:
-    def __init__(self, graph: Graph) -> None:
+    """Each of the `recut` wires gets new halves whenever the code takes both again.
+
+    The prover undoes the newest steps first, and must rejoin a modulus's halves before it can cancel its inverse.
+    """
+
+    def __init__(self, graph: Graph, recut: Iterable[Wire] = ()) -> None:
         self._graph = graph
+        self._halves_taken: dict[Datum, set[int]] = {wire: set() for wire in recut}
         self._largest: dict[Wire, int] = {}
         self._terms: dict[Wire, list[Term]] = {}
         self._cuts: dict[tuple[Wire, int], tuple[Datum, Datum]] = {}
@@ -44,6 +50,16 @@ class Sums:
             self._bound(high, largest >> bits)
             self._cuts[datum, bits] = low, high if largest >> bits else 0
         return self._cuts[datum, bits]
+
+    def half(self, datum: Datum, index: int) -> Datum:
+        """The low or the high 16 bits of a word."""
+        result = self.cut(datum, 16)[index]
+        if isinstance(datum, Wire) and (taken := self._halves_taken.get(datum)) is not None:
+            taken.add(index)
+            if len(taken) == 2:
+                taken.clear()
+                del self._cuts[datum, 16]
+        return result
 
     def logic(self, operation: Logic, x: Datum, y: Datum, limb_bits: int) -> Datum:
         """Operands that fit a limb are combined as limbs, so that a limb of ones counts as a mask."""
