@@ -75,7 +75,10 @@ def settle_form(contract: Contract, requested: str | None) -> tuple[str | None, 
 
 
 def fastest_form(contract: Contract, target: Target) -> str:
-    return workable_forms(contract)[0]
+    """For a library, whose kernels are private and so may have any r."""
+    from limbsmith.generator.form_choice import choose_form  # it generates kernels, and so imports this module
+
+    return choose_form(contract, target)
 
 
 def modular_result(

@@ -21,11 +21,12 @@ class AlgebraicProof:
         self._results = [word for word in (*lifted.output, *lifted.result) if isinstance(word, Wire)]
         self._nodes, self._read = live_nodes(lifted.graph.nodes, self._results)
         self._facts = Facts(_BASE_BUDGET + _BUDGET_PER_NODE * len(self._nodes))
+        self._is_even = contract.modulus > 0 and contract.modulus % 2 == 0
         # A product modulo a power of two is just its low words, so the high ones need not even be computed.
         self._truncates = contract.kind.scaled and contract.modulus.bit_count() == 1
         # Apart from that and Montgomery's quotient, no word of a modular kernel has a reason to wrap.
         wraps = not contract.modulus or contract.r_bits > 0 or self._truncates
-        self._words = Words(self._facts, wraps, summarises=not contract.modulus or contract.modulus % 2 == 1)
+        self._words = Words(self._facts, wraps, summarises=not self._is_even)
         self._modulus = constant(contract.modulus)
         self._exact: dict[Wire, Polynomial] = {}
         # Equal to the wire only modulo 2^bits. Sums of carries and borrows stay small and signed this way.
@@ -77,7 +78,7 @@ class AlgebraicProof:
         # An odd modulus does not mind the denominator, and one that comes at run time is odd.
         if not modulus:
             return {monomial: coefficient for monomial, coefficient in terms if self._facts.modulus not in monomial}
-        divisor = modulus if modulus % 2 else modulus << form.shift
+        divisor = modulus << form.shift if self._is_even else modulus
         return {monomial: coefficient for monomial, coefficient in terms if coefficient % divisor}
 
     def _declare_modulus(self, wires: Sequence[Wire]) -> None:
@@ -126,6 +127,11 @@ class AlgebraicProof:
             # A carry that is parked as a mask, only to be turned back into a carry, is no case.
             if not (len(operands) == 1 and node.low not in self._read and node.low.bits == operands[0].bits):
                 meets_data.update(operands)
+        if self._is_even and not self._truncates:
+            # Where N has one word that is not zero, the mask that adds it back is only ever read modulo W.
+            last_operands = self._last_operands()
+            needed_exactly |= last_operands
+            meets_data |= last_operands
         for node in self._nodes:
             if node.operation == "split":
                 self._translate_split(node, node.low in needed_exactly)
@@ -140,6 +146,15 @@ class AlgebraicProof:
                 self._exact[node.low] = self._words.logic(node.operation, x, y, node.low.bits)
             if node.low in meets_data:
                 self._words.split_on_mask(self._exact[node.low], node.low.bits)
+
+    def _last_operands(self) -> set[Wire]:
+        """What the results are made from, looking through operations that have one operand."""
+        results, found = set(self._results), set[Wire]()
+        for node in reversed(self._nodes):
+            wires = {wire for _, factors in node.terms for wire in factors}
+            if node.low in results or (node.low in found and len(wires) == 1):
+                found |= wires
+        return found
 
     def _wraps_away(self, node: Node, wire: Wire) -> bool:
         """Whether adding 2^bits to this operand would change nothing that is read."""
