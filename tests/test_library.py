@@ -8,6 +8,7 @@ import pytest
 from support import ROOT, contents, edit, read_report, run, shared_file
 
 from limbsmith import api
+from limbsmith.pipeline import library as library_pipeline
 from limbsmith.pipeline.check import check_functions, link, load_vectors, silent
 from limbsmith.pipeline.report import read_manifest
 
@@ -153,6 +154,14 @@ def test_a_wrong_choice_of_kernels_is_caught(dispatching, tmp_path, name, old, n
     manifest = read_manifest(folder)
     image = link(manifest, folder, tmp_path / "image.elf")
     assert message in check_functions(manifest, image, load_vectors(manifest, None), silent)[0].failure
+
+
+@pytest.mark.parametrize("form", ["solinas", "p256-shifted"])
+def test_the_runtime_follows_the_scaling_of_any_form(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(library_pipeline, "fastest_form", lambda contract, target: form)
+    report = api.build_library(api.Configuration("x86-64-baseline"), tmp_path)
+    assert report.manifest.kernels[0].parameters["modulus_form"] == form
+    assert [function.failure for function in report.functions] == [None, None]
 
 
 def test_a_library_in_portable_c(tmp_path):

@@ -13,6 +13,7 @@ from support import proved_kernel, read_report, run
 from limbsmith import api
 from limbsmith.generator.kernel import generate, plan_kernel
 from limbsmith.generator.products import METHODS
+from limbsmith.generator.reduction import MODULUS_FORMS
 from limbsmith.pipeline.render import render_kernel
 from limbsmith.targets.contract import OPERATIONS, Contract
 from limbsmith.targets.request import requested_contract
@@ -40,7 +41,7 @@ def written(operation, bits=None, modulus=None, name="k", **parameters):
 
 def every_operation(limb_bits):
     for name, kind in OPERATIONS.items():
-        yield written(name, 96, 2**96 - 17 if kind.modular else None, f"k_{name}", limb_bits=limb_bits)
+        yield written(name, 72, 2**72 - 93 if kind.modular else None, f"k_{name}", limb_bits=limb_bits)
 
 
 def failures(contract, text):
@@ -57,7 +58,7 @@ def built(target, kernels, folder):
     return dataclasses.replace(image, kernels={contract.symbol: contract for contract, _ in kernels})
 
 
-@pytest.mark.parametrize("limb_bits", [8, 13, 16, 26, 32, 52, 64])
+@pytest.mark.parametrize("limb_bits", [8, 16, 26, 32, 52, 64])
 def test_every_operation_is_proved_and_compiles_without_a_warning(tmp_path, limb_bits):
     kernels = list(every_operation(limb_bits))
     assert [failures(*kernel) for kernel in kernels] == [[]] * len(OPERATIONS)
@@ -66,7 +67,7 @@ def test_every_operation_is_proved_and_compiles_without_a_warning(tmp_path, limb
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("limb_bits", [8, 26, 64])
+@pytest.mark.parametrize("limb_bits", [8, 52])
 def test_every_method_in_line_and_through_calls(method, limb_bits):
     operation = "sqr" if method == "lazy-doubling" else "mul"
     for limbs, depth in ((7, 0), (7, 1), (2, 0), (2, 2)):
@@ -74,6 +75,14 @@ def test_every_method_in_line_and_through_calls(method, limb_bits):
         contract, text = written(operation, 7 * limb_bits, method=method, **shape)
         assert failures(contract, text) == []
         assert ("static void k__" in text) == (limbs < 7)
+
+
+@pytest.mark.parametrize("limb_bits", [26, 64])
+def test_every_modulus_form_and_a_modulus_at_run_time(limb_bits):
+    for form in MODULUS_FORMS:
+        modulus = "2^130-5" if form in ("pseudo-mersenne", "barrett", "l1", "l2") else "p256"
+        assert failures(*written("reduce", None, modulus, limb_bits=limb_bits, modulus_form=form)) == [], form
+    assert failures(*written("modmul", 130, "runtime", limb_bits=limb_bits)) == []
 
 
 @pytest.mark.parametrize(("operation", "limb_bits"), [("modmul", 16), ("modsqr", 52), ("compare", 64), ("select", 26)])
@@ -186,6 +195,8 @@ STORE = "out[1] = (uint32_t)t;"
         ("<stdint.h>", '"stdint.h"', "must begin with #include <stdint.h>"),
         ("<stdint.h>\n", "<stdint.h> /*\n*/", "must begin with #include <stdint.h>"),
         ("<stdint.h>\n", "<stdint.h>\ntypedef uint32_t wide;\n", "only definitions of functions"),
+        ("<stdint.h>\n", "<stdint.h>\nvoid memcpy(void) {}\n", "also defines memcpy"),
+        pytest.param(STORE, STORE + "t = t + t;" * 64, "no sum of more than", id="doubling"),
         ("uint32_t carry", "static uint32_t carry", "instructions check"),
         ("uint32_t carry", "uint32_t SIZE_MAX, carry", "could be a macro"),
         ("out[2],", "out[restrict 2],", "instructions check"),

@@ -12,6 +12,7 @@ from limbsmith.verify.graph import Graph, Logic, Wire
 
 Number = int | Wire
 Term = tuple[int, Number] | tuple[int, Number, Number]
+_MOST_TERMS = 4096
 
 
 class Type(NamedTuple):
@@ -39,6 +40,8 @@ class Sum:
         return Sum(terms, *sorted((factor * self.least, factor * self.most)))  # type: ignore[arg-type]
 
     def plus(self, other: "Sum") -> "Sum":
+        if len(self.terms) + len(other.terms) > _MOST_TERMS:
+            raise NotProvedError("instructions", f"the verifier accepts no sum of more than {_MOST_TERMS} terms")
         return Sum(self.terms + other.terms, self.least + other.least, self.most + other.most)
 
     def fits(self, bits: int) -> bool:

@@ -22,6 +22,10 @@ class CProgram(Program):
         self._source = read_source(name, image.sources.get(name, ""))
         if contract.symbol not in self._source.functions:
             raise NotProvedError("instructions", f"{name} does not define this symbol")
+        for function in self._source.functions:
+            # Compilers call functions such as memcpy where the text does not.
+            if function != contract.symbol and not function.startswith(f"{contract.symbol}__"):
+                raise NotProvedError("instructions", f"{name} also defines {function}, which is no helper")
         self._target = target
         self._tokens = " ".join(" ".join(self._source.lines).split())
         self.entry = self._source.functions[contract.symbol]
