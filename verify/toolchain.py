@@ -69,7 +69,7 @@ def build_driver(compiler: str, source: Path, flags: Sequence[str], packages: st
     """Compile an emulator driver, once for each version of its source, into the user's cache."""
     shared = Path(__file__).parent / "driver.h"
     digest = hashlib.sha256(repr((source.read_bytes(), shared.read_bytes(), flags, tool_version(compiler))).encode())
-    program = _cache_folder() / f"{source.parent.name}-{digest.hexdigest()[:16]}"
+    program = cache_folder() / f"{source.parent.name}-{digest.hexdigest()[:16]}"
     if not program.exists():
         with tempfile.TemporaryDirectory(dir=program.parent) as folder:
             fresh = Path(folder) / "driver"
@@ -87,7 +87,7 @@ def _fallback_cache() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="limbsmith-")
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     try:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "limbsmith"
         folder.mkdir(parents=True, exist_ok=True)

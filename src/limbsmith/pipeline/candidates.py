@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from limbsmith.generator.kernel import generate
 from limbsmith.generator.parameters import Parameters
-from limbsmith.pipeline.check import link
+from limbsmith.pipeline.check import link, source_name
 from limbsmith.pipeline.render import PACKAGE, render_kernel
 from limbsmith.pipeline.report import KernelEntry, Manifest
 from limbsmith.targets.contract import Contract
@@ -26,7 +26,7 @@ from limbsmith.verify.emulator import EmulationError
 from limbsmith.verify.families import family_for
 from limbsmith.verify.image import read_image
 from limbsmith.verify.isa.x86.timing import host_field, time_on_host
-from limbsmith.verify.toolchain import _cache_folder as cache_folder
+from limbsmith.verify.toolchain import cache_folder
 
 _HOST_ISAS = ("x86", "c")
 
@@ -63,7 +63,7 @@ def _build(contract: Contract, target: Target, parameters: Parameters, folder: P
     if record["flash"] > (target.flash or record["flash"]):
         return record
     folder.mkdir()
-    (folder / (contract.symbol + (".c" if target.isa == "c" else ".S"))).write_text(render_kernel(kernel, "", None))
+    (folder / source_name(contract, target)).write_text(render_kernel(kernel, "", None))
     image = link(Manifest(target, [KernelEntry(contract, {}, "")]), folder, folder / "image.elf")
     record["flash"] = image.flash
     if target.isa not in _HOST_ISAS and image.flash <= (target.flash or image.flash):

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import random
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -98,6 +99,8 @@ def tune_kernel(
             search.explore(contract, chip, parameters)
             if parameters.schedule is None:
                 search.refine()
+                if seconds:
+                    search.wander()
         except KeyboardInterrupt:
             if search.best is None:
                 raise
@@ -185,6 +188,19 @@ class _Search:
                 centre, chosen = self.best.parameters, Schedule(self.best.parameters.schedule).chosen
                 texts = (schedule_text(chosen | {name: option}) for option in self.best.choices.get(name, ()))
                 self.measure([dataclasses.replace(centre, schedule=text) for text in texts], f"schedule: {name}")
+
+    def wander(self) -> None:
+        """Change a few choices at once, which can leave a dip that single changes cannot, until time runs out."""
+        rng = random.Random(0)
+        counted = 0
+        while self.best and self.best.choices and time.monotonic() < self.deadline and counted < len(self.tried):
+            counted, centre, options = len(self.tried), self.best.parameters, list(self.best.choices.items())
+            batch = []
+            for _ in range(_BATCH):
+                changes = {name: rng.choice(values) for name, values in rng.choices(options, k=3)}
+                text = schedule_text(Schedule(centre.schedule).chosen | changes)
+                batch.append(dataclasses.replace(centre, schedule=text))
+            self.measure(batch, "schedule: at random")
 
 
 def _parameter_changes(contract: Contract, target: Target) -> Iterator[tuple[str, list[Parameters]]]:
