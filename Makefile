@@ -1,21 +1,24 @@
-BOARDS := atmega128 nrf52840 x86-64
+MAIN_BOARDS := atmega128 nrf52840 x86-64
+BOARDS := $(MAIN_BOARDS) microbit lm3s6965
 
 PYTHON ?= python3
 BIN := .venv/bin
 VECTORS ?= $(wildcard ../shared/vectors/ecdh/KAS_ECC_CDH_PrimitiveTest.txt)
 
 PACKAGES := python3 python3-venv gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev gcc-arm-none-eabi qemu-user
-TEST_PACKAGES := git g++
+TEST_PACKAGES := git g++ gcc-sparc64-linux-gnu libc6-dev-sparc64-cross
 LINT_PACKAGES := clang-format clang-tidy
 
 C_SOURCES := $(wildcard runtime/*.[ch] verify/*.h verify/isa/*/*.c)
 DRIVERS := $(wildcard verify/isa/*/*.c)
 WARNINGS := -Wall -Wextra -Werror
 
-.PHONY: all setup packages test lint bench clean help $(BOARDS)
+.PHONY: all boards setup packages test lint bench clean help $(BOARDS)
 .NOTPARALLEL:
 
-all: $(BOARDS) ## Generate, prove and run every reference board
+all: $(MAIN_BOARDS) ## Generate, prove and run P-256 on AVR, Cortex-M4 and x86-64
+
+boards: $(BOARDS) ## The same on every board in generated/
 
 $(BOARDS): setup
 	@$(BIN)/limbsmith build --target $@ $(if $(VECTORS),--vectors '$(VECTORS)') --keep-image build/$@/library.elf -o generated/$@

@@ -44,11 +44,12 @@ def _winner(contract: Contract, target: Target, requested: Parameters) -> Parame
     return stored if agrees else Parameters()
 
 
-def helper_parameters(helper: Contract, target: Target, inherited: Parameters) -> Parameters:
+def helper_parameters(helper: Contract, backend: Backend, inherited: Parameters) -> Parameters:
     """A routine has its caller's shape, but a schedule of its own."""
     method = inherited.method if inherited.method in methods_for(helper) else "schoolbook"
     shape = dataclasses.replace(inherited, method=method, modulus_form=None, schedule=None)
-    return dataclasses.replace(shape, schedule=_winner(helper, target, shape).schedule)
+    schedule = _winner(helper, backend.target, shape).schedule or backend.best_parameters(helper).schedule
+    return dataclasses.replace(shape, schedule=schedule)
 
 
 def settle_parameters(contract: Contract, backend: Backend, requested: Parameters) -> Parameters:

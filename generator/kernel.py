@@ -57,7 +57,7 @@ def generate(contract: Contract, target: Target, parameters: Parameters) -> Kern
         wanted = next(iter(waiting))
         routines[wanted], calls = _routine(wanted, backend, waiting.pop(wanted))
         for helper in calls.keys() - routines.keys():
-            waiting[helper] = helper_parameters(helper, target, calls[helper])
+            waiting[helper] = helper_parameters(helper, backend, calls[helper])
         waiting = dict(sorted(waiting.items(), key=lambda item: (-item[0].bits, item[0].operation)))
     kernel, *helpers = routines.values()
     return dataclasses.replace(kernel, helpers=tuple(helpers))

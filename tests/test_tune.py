@@ -4,6 +4,7 @@ from support import ROOT, proved_kernel, read_report, run
 from limbsmith import api
 from limbsmith.pipeline.candidates import Bench
 from limbsmith.targets.tuned import read_winners
+from limbsmith.verify.isa.x86.timing import host_can_run
 
 # One schedule is given, so that only the parameters are searched.
 QUICK = {"bits": 128, "parameters": api.Parameters(schedule="seed=0")}
@@ -70,3 +71,18 @@ def test_a_stored_winner_is_the_default(tmp_path):
     stored = read_winners(ROOT / "targets" / "tuning" / "atmega.toml")["sqr-20x8"]
     proved_kernel(tmp_path, "sqr", "atmega2560", 160)
     assert read_report(tmp_path)["kernels"][0]["parameters"] == api.Parameters.from_flags(stored).given()
+
+
+@pytest.mark.parametrize("target", ["x86-64-baseline", "c"])
+def test_host_targets_are_timed(target):
+    if not host_can_run(api.load_target("x86-64-baseline")):
+        pytest.skip("this machine is no x86-64")
+    tuning = api.tune_kernel("mul", target, bits=128, parameters=api.Parameters(method="schoolbook", schedule="seed=0"))
+    assert tuning.unit == "ns"
+    assert tuning.winner.cost > 0
+    assert tuning.report.ok
+
+
+def test_a_core_without_a_cycle_model_is_refused():
+    with pytest.raises(api.BadInputError, match="No cycle model"):
+        api.tune_kernel("mul", "cortex-m7", **QUICK)

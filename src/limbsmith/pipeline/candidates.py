@@ -25,6 +25,7 @@ from limbsmith.targets.target import Target
 from limbsmith.verify.emulator import EmulationError
 from limbsmith.verify.families import family_for
 from limbsmith.verify.image import read_image
+from limbsmith.verify.isa.c.toolchain import little_endian_target
 from limbsmith.verify.isa.x86.timing import host_field, time_on_host
 from limbsmith.verify.toolchain import cache_folder
 
@@ -126,7 +127,8 @@ class Bench:
 
     def _record(self, parameters: Parameters, record: dict[str, Any], image: Path) -> None:
         if self._target.isa in _HOST_ISAS and image.exists():
-            record["cost"] = time_on_host(self._contract, self._target, read_image(image))
+            compiled_for = little_endian_target() if self._target.isa == "c" else self._target
+            record["cost"] = time_on_host(self._contract, compiled_for, read_image(image))
             if record["cost"] is None:
                 raise BadInputError(f"This machine cannot run {self._target.name} code, so it cannot time it.")
         image.unlink(missing_ok=True)
