@@ -13,7 +13,7 @@ from limbsmith.generator.ir import Word
 def reduce_l1(z: Arithmetic, x: Natural, modulus: int) -> list[Word]:
     """Takes d words off at a time. The top d + 1, times a power below N, fit the n + d + 1 words below them."""
     count = z.length(modulus)
-    step = 2 * z.block if z.is_long(count) else max(z.width - 1, 1)
+    step = z.block if z.is_long(count) else max(z.width - 1, 1)
     while (taken := min(step, (len(x.words) - count - 2) // 2)) >= _least_step(z, count):
         top = len(x.words) - taken - 1
         window = count if _words_of_ones(z, modulus) > taken else count + taken + 1
