@@ -7,10 +7,12 @@ VECTORS ?= $(wildcard ../shared/vectors/ecdh/KAS_ECC_CDH_PrimitiveTest.txt)
 
 PACKAGES := python3 python3-venv gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev gcc-arm-none-eabi qemu-user
 TEST_PACKAGES := git g++ gcc-sparc64-linux-gnu libc6-dev-sparc64-cross
-LINT_PACKAGES := clang-format clang-tidy
+PEER_PACKAGES := pkgconf libgmp-dev libssl-dev nettle-dev libgcrypt20-dev libbotan-2-dev
+LINT_PACKAGES := clang-format clang-tidy $(PEER_PACKAGES)
 
-C_SOURCES := $(wildcard runtime/*.[ch] verify/*.h verify/isa/*/*.c)
 DRIVERS := $(wildcard verify/isa/*/*.c)
+PEERS := $(wildcard src/limbsmith/peers/*.c)
+C_SOURCES := $(wildcard runtime/*.[ch] verify/*.h src/limbsmith/peers/*.h) $(DRIVERS) $(PEERS)
 WARNINGS := -Wall -Wextra -Werror
 
 .PHONY: all boards setup packages test lint bench clean help $(BOARDS)
@@ -50,12 +52,15 @@ lint: setup ## Run the linters and the type checker
 	clang-format --dry-run --Werror $(C_SOURCES)
 	clang-tidy --quiet generated/x86-64/src/*.c -- -std=c99 $(WARNINGS)
 	clang-tidy --quiet $(DRIVERS) -- -Iverify $(WARNINGS)
+	clang-tidy --quiet $(PEERS) -- $$(pkg-config --cflags botan-2) $(WARNINGS)
+	gcc -fsyntax-only $$(pkg-config --cflags botan-2) $(WARNINGS) $(PEERS)
 	gcc -fsyntax-only -Iverify $(WARNINGS) $(DRIVERS)
 	gcc -fsyntax-only -std=c99 -pedantic $(WARNINGS) generated/x86-64/src/*.c
 	avr-gcc -fsyntax-only -mmcu=atmega128 -std=c99 -pedantic $(WARNINGS) generated/atmega128/src/*.c
 	arm-none-eabi-gcc -fsyntax-only -ffreestanding -std=c99 -pedantic $(WARNINGS) generated/nrf52840/src/*.c
 
 bench: setup ## Write generated/benchmarks.json
+	@scripts/install-packages $(PEER_PACKAGES)
 	@$(BIN)/limbsmith bench -o generated/benchmarks.json
 
 clean: ## Remove build/ and the virtual environment

@@ -49,6 +49,7 @@ class Toolchain:
     chip_flags: tuple[str, ...]
     optimization: str
     link_flags: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ("-lgcc",)
 
     def tool(self, name: str) -> str:
         return find_tool(self.prefix + name, self.package)
@@ -56,7 +57,7 @@ class Toolchain:
     def link(self, sources: Sequence[Path], output: Path, entry: str, c_flags: Sequence[str] = ()) -> Image:
         """Build the sources into one bare image, with line numbers for messages."""
         flags = (*self.chip_flags, self.optimization, *_C_FLAGS, *c_flags, "-g", "-Wa,--gdwarf-2", "-nostdlib")
-        linking = (*self.link_flags, f"-Wl,-e,{entry}", "-lgcc", "-o", str(output))
+        linking = (*self.link_flags, f"-Wl,-e,{entry}", *self.libraries, "-o", str(output))
         run_tool(self.tool("gcc"), *flags, *(source.resolve() for source in sources), *linking)
         return read_image(output)
 

@@ -1,7 +1,6 @@
 """The host's compiler on an x86-64 machine, and a cross compiler elsewhere. Either also builds for i386."""
 
 import platform
-from pathlib import Path
 
 from limbsmith.targets.target import Target
 from limbsmith.verify.toolchain import Toolchain
@@ -17,5 +16,5 @@ def x86_toolchain(target: Target) -> Toolchain:
     prefix, package = ("", "gcc") if platform.machine() == "x86_64" else ("x86_64-linux-gnu-", "gcc-x86-64-linux-gnu")
     if pointer_bits(target) == 64:
         return Toolchain(prefix, package, (), "-O2", _LAYOUT)
-    stand_ins = Path(__file__).parent / "i386"
-    return Toolchain(prefix, package, ("-m32", "-march=i686"), "-O2", (*_LAYOUT, "-fno-pie", f"-L{stand_ins}"))
+    # The 32-bit libgcc needs multilib, and nothing calls it.
+    return Toolchain(prefix, package, ("-m32", "-march=i686"), "-O2", (*_LAYOUT, "-fno-pie"), libraries=())
