@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.verify.findings import NotProvedError
-from limbsmith.verify.graph import Node, Term, Wire, live_nodes
+from limbsmith.verify.graph import LOGIC, Node, Term, Wire, live_nodes
 from limbsmith.verify.lifter import Lifted
 from limbsmith.verify.prover.facts import Facts, Rule
 from limbsmith.verify.prover.polynomial import Polynomial, atoms_of, combine, constant, multiply, positional, variable
@@ -25,8 +25,8 @@ class AlgebraicProof:
         # A product modulo a power of two is just its low words, so the high ones need not even be computed.
         self._truncates = contract.kind.scaled and contract.modulus.bit_count() == 1
         # Apart from that and Montgomery's quotient, no word of a modular kernel has a reason to wrap.
-        wraps = not contract.modulus or contract.r_bits > 0 or self._truncates
-        self._words = Words(self._facts, wraps, summarises=not self._is_even)
+        self._wraps = not contract.modulus or contract.r_bits > 0 or self._truncates
+        self._words = Words(self._facts, self._wraps, summarises=not self._is_even)
         self._modulus = constant(contract.modulus)
         self._exact: dict[Wire, Polynomial] = {}
         # Equal to the wire only modulo 2^bits. Sums of carries and borrows stay small and signed this way.
@@ -119,19 +119,7 @@ class AlgebraicProof:
         return positional((constant(word) if isinstance(word, int) else self._exact[word] for word in words), bits)
 
     def _translate(self) -> None:
-        needed_exactly = set(self._results)
-        meets_data: set[Wire] = set()
-        for node in self._nodes:
-            operands = [w for _, wires in node.terms for w in wires if len(wires) > 1 or not self._wraps_away(node, w)]
-            needed_exactly.update(operands)
-            # A carry that is parked as a mask, only to be turned back into a carry, is no case.
-            if not (len(operands) == 1 and node.low not in self._read and node.low.bits == operands[0].bits):
-                meets_data.update(operands)
-        if self._is_even and not self._truncates:
-            # Where N has one word that is not zero, the mask that adds it back is only ever read modulo W.
-            last_operands = self._last_operands()
-            needed_exactly |= last_operands
-            meets_data |= last_operands
+        needed_exactly, meets_data = self._uses()
         for node in self._nodes:
             if node.operation == "split":
                 self._translate_split(node, node.low in needed_exactly)
@@ -147,6 +135,26 @@ class AlgebraicProof:
             if node.low in meets_data:
                 self._words.split_on_mask(self._exact[node.low], node.low.bits)
 
+    def _uses(self) -> tuple[set[Wire], set[Wire]]:
+        """The wires whose exact values matter, and those of them that become cases if they are masks."""
+        needed_exactly = set(self._results)
+        meets_data: set[Wire] = set()
+        for node in self._nodes:
+            operands = [wire for term in node.terms if not self._wraps_away(node, term) for wire in term[1]]
+            needed_exactly.update(operands)
+            # A carry that is parked as a mask, only to be turned back into a carry, is no case.
+            if not (len(operands) == 1 and node.low not in self._read and node.low.bits == operands[0].bits):
+                meets_data.update(operands)
+        if not self._wraps:
+            # Where N has one word that is not zero, the mask that adds it back is only ever read modulo W.
+            last_operands = self._last_operands()
+            needed_exactly |= last_operands
+            # In the middle of a chain, 0 - 0 - borrow only looks like a mask.
+            in_logic = {w for node in self._nodes if node.operation in LOGIC for _, wires in node.terms for w in wires}
+            meets_data -= {node.low for node in self._nodes if node.high in self._read} - in_logic
+            meets_data |= last_operands
+        return needed_exactly, meets_data
+
     def _last_operands(self) -> set[Wire]:
         """What the results are made from, looking through operations that have one operand."""
         results, found = set(self._results), set[Wire]()
@@ -156,9 +164,13 @@ class AlgebraicProof:
                 found |= wires
         return found
 
-    def _wraps_away(self, node: Node, wire: Wire) -> bool:
+    def _wraps_away(self, node: Node, term: Term) -> bool:
         """Whether adding 2^bits to this operand would change nothing that is read."""
-        return node.operation == "split" and node.high not in self._read and wire.bits >= node.low.bits
+        coefficient, wires = term
+        # A word that is scaled up is better bounded first, while its bounds can still be rounded to integers.
+        if len(wires) != 1 or (abs(coefficient) > 2 and not self._wraps):
+            return False
+        return node.operation == "split" and node.high not in self._read and wires[0].bits >= node.low.bits
 
     def _translate_split(self, node: Node, low_needed_exactly: bool) -> None:
         total = self._sum(node.terms)

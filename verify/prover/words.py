@@ -30,6 +30,8 @@ from limbsmith.verify.prover.polynomial import (
 
 # A dropped carry with more values than this is a deliberate wrap, such as the low half of a product.
 _FEW_VALUES = 16
+_NARROWING_DEPTH = 3
+_NARROWING_TERMS = 5
 
 
 class Words:
@@ -132,16 +134,41 @@ class Words:
 
     def _resolve(self, carry: int) -> None:
         """Nothing reads this carry, so try to show that it is a constant, or follows from the cases."""
+        cut = self._cut_of_carry[carry]
+        if self._try_to_pin(carry):
+            return
+        if self._patient:
+            self._narrow(cut.total, _NARROWING_DEPTH)
+            if self._try_to_pin(carry):
+                return
+        self.wrapped.append(cut.low)
+
+    def _narrow(self, polynomial: Polynomial, depth: int) -> None:
+        """Bound the atoms of a short sum one by one. Each rounds to integers, which their sum's bound cannot use."""
+        if not depth or len(polynomial) > _NARROWING_TERMS:
+            return
+        for atom in sorted(atoms_of(polynomial) - self._settled.keys()):
+            if atom + 1 in self._cut_of_carry:
+                self._narrow(self._cut_of_low[atom].total, depth - 1)
+                self._try_to_pin(atom + 1)
+            elif rule := self.facts.rules.get(atom):
+                self._narrow(rule.body, depth - 1)
+            if atom > 0:
+                self.facts.ranges[atom] = self.facts.bound(variable(atom), operator.eq).hull()
+
+    def _try_to_pin(self, carry: int) -> bool:
+        if carry not in self._cut_of_carry:
+            return True
         low = self._cut_of_carry[carry].low
         bounds = self.facts.bound(variable(carry), operator.eq, self._patient)
         if any(least != most for _, (least, most) in bounds.rows):
-            self.wrapped.append(low)
-            return
+            return False
         least, most = bounds.hull()
         value = constant(least) if least == most else interpolate((row, known) for row, (known, _) in bounds.rows)
         self._pin(carry, value)
         if self._summarises:
             self._remember(low, bounds.form, value)
+        return True
 
     def _remember(self, word: int, form: Form, value: Polynomial) -> None:
         """Keep form = value as the word's rule. It sums up a whole sub-computation, which later proofs then skip.
