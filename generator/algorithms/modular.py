@@ -5,11 +5,23 @@ from collections.abc import Sequence
 from limbsmith.generator.builder import Builder, limit
 from limbsmith.generator.ir import Word
 
+# Short enough for all of a row's words to be loaded back to back.
+_ROW = 4
+
 
 def add_back(m: Builder, value: Sequence[Word], negative: Word, modulus: Sequence[Word]) -> list[Word]:
     """Bring a value in [-N, N) into [0, N). `negative` is its sign, as a mask."""
     m.comment("Add N back if that went below zero")
-    return m.add(value, m.masked(modulus, negative))[0]
+    if not m.cheap_multiply or any(isinstance(word, int) for word in (negative, *modulus)):
+        return m.add(value, m.masked(modulus, negative))[0]
+    # For a modulus in memory, one product by the sign bit both masks and adds.
+    sign = m.logic("and", negative, 1)
+    result: list[Word] = []
+    carried: Word = 0
+    for start in range(0, len(value), _ROW):
+        *row, carried = m.multiply_row(value[start : start + _ROW], sign, modulus[start : start + _ROW], carried)
+        result += row
+    return result
 
 
 def reduce_once(m: Builder, value: Sequence[Word], top: Word, modulus: Sequence[Word]) -> list[Word]:

@@ -41,6 +41,10 @@ def reduce(z: Arithmetic, x: Natural, modulus: int) -> list[Word]:
         z.m.comment(f"Fold at bit {at}")
         low, high = z.split(x, at)
         factor = abs(c) << at - k
+        if c > 0 and at == k and high.most < z.m.ones and low.most + high.most * c < 2 * modulus:
+            # The last fold subtracts N as well: one more c, less 2^k.
+            x = z.multiply(z.add(high, z.constant(1)), c, low)
+            return modular.subtract(z.m, x.words, z.constant(1 << k).words, whole.words)
         if c > 0:
             x = z.multiply(high, factor, low)
             continue

@@ -31,7 +31,7 @@ from limbsmith.verify.prover.polynomial import (
 # A dropped carry with more values than this is a deliberate wrap, such as the low half of a product.
 _FEW_VALUES = 16
 _NARROWING_DEPTH = 3
-_NARROWING_TERMS = 5
+_NARROWING_TERMS = 10
 
 
 class Words:
