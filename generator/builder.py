@@ -91,6 +91,10 @@ class Builder(ABC):
             total = self.add(total, product)[0]
         return total
 
+    def carry_mask(self, carry: Carry) -> Value:
+        """All ones if the addition carried, otherwise zero."""
+        return self.add_word(0, self.add_word(0, 0, carry)[0], None, subtract=True)[0]
+
     def set_carry(self) -> Carry:
         return self.add_word(self.ones, 1, None)[1]
 

@@ -12,10 +12,11 @@ side by side with those of the level below, and each word is used while it is st
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from dataclasses import dataclass
+from itertools import chain, islice, repeat, tee
 
 from limbsmith.generator.builder import Builder
-from limbsmith.generator.ir import Word
+from limbsmith.generator.ir import Carry, Word
 
 Multiply = Callable[[Sequence[Word], Sequence[Word], Sequence[Word]], Iterable[Word]]
 Square = Callable[[Sequence[Word]], Iterable[Word]]
@@ -48,10 +49,9 @@ def multiply(
             middle = _finished(multiply(m, a_gap, b_gap, depth - 1, leaf), order[-1] != step)
         else:
             upper = _finished(multiply(m, a[k:], b[k:], depth - 1, leaf, low[k:]), order[-1] != step)
-            total = _finished(_spread(m, low[:k], upper, group), order[-1] != step and _spreads_early(m, len(a)))
-
-    total = add(m, total, middle, group, negative=negative)
-    return add(m, chain(low[:k], total), addend, group) if addend else chain(low[:k], total)
+            spread = _Spread(m, len(a), low[:k], upper, order[-1] != step)
+    total = chain(low[:k], spread.plus(middle, negative))
+    return add(m, total, addend, group) if addend else total
 
 
 def square(m: Builder, a: Sequence[Word], depth: int, leaf: Square) -> Iterable[Word]:
@@ -69,43 +69,77 @@ def square(m: Builder, a: Sequence[Word], depth: int, leaf: Square) -> Iterable[
             middle = _finished(square(m, gap, depth - 1, leaf), order[-1] != step)
         else:
             upper = add(m, _finished(square(m, a[k:], depth - 1, leaf), order[-1] != step), low[k:], group)
-            total = _finished(_spread(m, low[:k], upper, group), order[-1] != step and _spreads_early(m, len(a)))
-    return chain(low[:k], add(m, total, middle, group, subtract=True))
+            spread = _Spread(m, len(a), low[:k], upper, order[-1] != step)
+    return chain(low[:k], spread.minus(middle))
 
 
-def _spreads_early(m: Builder, limbs: int) -> bool:
-    return m.schedule.choose(f"spread-early{limbs}", 0, 1) == 1
+def add(m: Builder, xs: Iterable[Word], ys: Iterable[Word], group: int) -> Iterator[Word]:
+    return _Chain(m, group).words(xs, ys)
 
 
 def _finished(words: Iterable[Word], now: bool) -> Iterable[Word]:
     return list(words) if now else words
 
 
-def _spread(m: Builder, low: Sequence[Word], upper: Iterable[Word], group: int) -> Iterator[Word]:
-    """(1 + B) * (low + B * upper) / B, less any carry out of the top."""
-    shifted, plain = tee(upper)
-    return add(m, chain(low, shifted), plain, group)
+@dataclass
+class _Chain:
+    """One carry chain, emitted a group of words at a time. Between groups the flag is free for other chains."""
+
+    m: Builder
+    group: int
+    subtract: bool = False
+    carry: Carry | None = None
+
+    def words(self, xs: Iterable[Word], ys: Iterable[Word], negative: Word = 0) -> Iterator[Word]:
+        """A stream as long as xs. Where the mask `negative` is set, ys is flipped, extended and given a carry."""
+        m, left, right = self.m, iter(xs), iter(ys)
+        first = True
+        while part := list(islice(left, self.group)):
+            taken = list(islice(right, len(part)))
+            addends: Iterable[Word] = taken
+            if negative != 0:
+                flipped = chain(
+                    (m.logic("xor", word, negative) for word in taken), [negative] * (len(part) - len(taken))
+                )
+                addends = _finished(flipped, not m.logic_keeps_carry)
+                if first:
+                    self.carry, first = m.add_word(negative, negative, None)[1], False
+            words, self.carry = m.chain(part, addends, self.carry, self.subtract)
+            yield from words
 
 
-def add(
-    m: Builder, xs: Iterable[Word], ys: Iterable[Word], group: int, subtract: bool = False, negative: Word = 0
-) -> Iterator[Word]:
-    """A stream as long as xs. Between groups the flag is free for other chains.
+class _Spread:
+    """(1 + B) * (L0 + B * U) / B, waiting for M.
 
-    Where the mask `negative` is set, ys is negated: flipped, sign-extended, and given a first carry.
+    Its top k words are U's, plus a carry. M's chain must cross them too, and can take that carry along.
     """
-    left, right = iter(xs), iter(ys)
-    carry, started = None, False
-    while part := list(islice(left, group)):
-        taken = list(islice(right, len(part)))
-        addends: Iterable[Word] = taken
-        if negative != 0:
-            addends = chain((m.logic("xor", word, negative) for word in taken), [negative] * (len(part) - len(taken)))
-            if not started:
-                addends = addends if m.logic_keeps_carry else list(addends)
-                carry, started = m.add_word(negative, negative, None)[1], True
-        words, carry = m.chain(part, addends, carry, subtract)
-        yield from words
+
+    def __init__(self, m: Builder, limbs: int, low: Sequence[Word], upper: Iterable[Word], m_is_last: bool) -> None:
+        self._m, (_, self._group) = m, plan(m, limbs)
+        self._merges = m.schedule.choose(f"merge-carries{limbs}", *((1, 0) if limbs >= 32 else (0, 1)))
+        early = m_is_last and m.schedule.choose(f"spread-early{limbs}", 0, 1) == 1
+        shifted, plain = tee(upper)
+        rest, self._chain = chain(low, shifted), _Chain(m, self._group)
+        body = islice(rest, 2 * (limbs - len(low))) if self._merges else rest
+        self._body, self._top = _finished(self._chain.words(body, plain), early), rest
+
+    def _carry_mask(self) -> Word:
+        return self._m.carry_mask(self._chain.carry) if self._merges and self._chain.carry else 0
+
+    def minus(self, middle: Iterable[Word]) -> Iterator[Word]:
+        difference = _Chain(self._m, self._group, subtract=True)
+        yield from difference.words(self._body, middle)
+        yield from difference.words(self._top, repeat(self._carry_mask()))
+
+    def plus(self, middle: Iterable[Word], negative: Word) -> Iterator[Word]:
+        m, total = self._m, _Chain(self._m, self._group)
+        yield from total.words(self._body, middle, negative)
+        lowest = extension = negative
+        if (carried := self._carry_mask()) != 0:
+            # The carry less the sign: -1, 0 or 1.
+            lowest = m.add_word(negative, carried, None, subtract=True)[0]
+            extension = m.logic("and", m.logic("xor", negative, carried), negative)
+        yield from total.words(self._top, chain([lowest], repeat(extension)))
 
 
 def _distance(m: Builder, x: Sequence[Word], y: Sequence[Word]) -> tuple[list[Word], Word]:

@@ -41,6 +41,9 @@ class AvrBuilder(Builder):
         self.emit(MASK, Slot(writes=mask), carry_in=borrow, carry_out=Carry(), clobbers_flags=True)
         return mask
 
+    def carry_mask(self, carry: Carry) -> Value:
+        return self.borrow_mask(carry)
+
     def set_carry(self) -> Carry:
         self.emit("sec", carry_out=(carry := Carry()))
         return carry
