@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from limbsmith.generator.allocation import Moves, RegisterFile, allocate
+from limbsmith.generator.allocation import allocate
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.frame import spill_to_frame
 from limbsmith.generator.ir import COMMENT, Address, Buffer, Instruction, Operand, Register, Symbol
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.passes import prepare
+from limbsmith.generator.register_pool import Moves, RegisterFile
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 

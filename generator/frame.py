@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from limbsmith.generator.allocation import SPILLS
 from limbsmith.generator.ir import Buffer, Cell, Instruction
+from limbsmith.generator.register_pool import SPILLS
 
 FRAME = Buffer("frame", 0)
 Stay = tuple[int, int]

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from limbsmith.generator.allocation import Allocation, Moves, RegisterFile, allocate
+from limbsmith.generator.allocation import allocate
 from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.frame import spill_to_frame, spill_to_output
@@ -26,6 +26,7 @@ from limbsmith.generator.isa.avr.pointers import add_to_pointer, assign_pointers
 from limbsmith.generator.isa.avr.registers import CALLEE_SAVED, NUMBER, UPPER, ZERO, R, X, Y, Z, argument, high
 from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.generator.passes import prepare
+from limbsmith.generator.register_pool import Allocation, Moves, RegisterFile
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from limbsmith.generator.allocation import SPILLS, Moves, RegisterFile, allocate
+from limbsmith.generator.allocation import allocate
 from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import (
@@ -32,6 +32,7 @@ from limbsmith.generator.isa.thumb.short_limbs import ShortLimbBuilder, Thumb1Sh
 from limbsmith.generator.isa.thumb.thumb1 import TAKE_CARRY, Thumb1Builder
 from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.generator.passes import prepare
+from limbsmith.generator.register_pool import SPILLS, Moves, RegisterFile
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 

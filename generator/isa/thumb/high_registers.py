@@ -4,9 +4,9 @@ import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 
-from limbsmith.generator.allocation import SPILLS
 from limbsmith.generator.ir import CALL, Cell, Instruction, Register, instruction
 from limbsmith.generator.isa.thumb.registers import LR, R
+from limbsmith.generator.register_pool import SPILLS
 
 # The cycles that it costs to save and restore each register.
 _PRICES = {R[12]: 0, LR: 2, R[8]: 4, R[9]: 4, R[10]: 4, R[11]: 4}

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from limbsmith.generator.allocation import SPILLS
 from limbsmith.generator.backend import with_addresses
 from limbsmith.generator.frame import spill_to_frame
 from limbsmith.generator.ir import Instruction, comment
 from limbsmith.generator.isa.thumb.registers import SP
+from limbsmith.generator.register_pool import SPILLS
 
 
 def lay_out(code: Sequence[Instruction], limb_bytes: int) -> tuple[list[Instruction], int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from limbsmith.generator.allocation import Allocation, Moves, RegisterFile, allocate
+from limbsmith.generator.allocation import allocate
 from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.frame import spill_to_frame
@@ -28,6 +28,7 @@ from limbsmith.generator.isa.x86.lowering import CONSTANT, COPY, Lowering
 from limbsmith.generator.isa.x86.registers import CDECL, RDX, SYSTEM_V, sized
 from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.generator.passes import prepare
+from limbsmith.generator.register_pool import Allocation, Moves, RegisterFile
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
