@@ -17,7 +17,7 @@ def group_columns(a_length: int, b_length: int, width: int) -> Iterator[list[tup
 
 
 def new_accumulator(m: Builder, width: int, limbs: int, addend: Sequence[Word]) -> list[Word]:
-    """Room for the product of two groups, and for the carries of a column of them. It starts as the addend's low part."""
+    """Room for two groups' product and for a column's carries. It starts as the addend's low part."""
     length = 2 * width + -(-(2 * limbs + 1).bit_length() // m.limb_bits)
     return [*addend[:width], *[0] * length][:length]
 

@@ -154,7 +154,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     tune = command("tune", _tune, "search for a kernel's best parameters, and prove the winner")
     _add_kernel_arguments(tune, "each that is given stays fixed")
     tune.add_argument("--flash", metavar="SIZE", help="the winner must fit this")
-    tune.add_argument("--seconds", type=float, metavar="N", help="search for about this long, not only until gains stop")
+    tune.add_argument("--seconds", type=float, metavar="N", help="search for this long, not only while it gains")
     tune.add_argument("--store", type=Path, metavar="FILE", help="add the winner's parameters to this TOML file")
     tune.add_argument("-o", "--output", type=Path, metavar="DIR", help="write the winner here")
 
