@@ -38,7 +38,7 @@ def reduce_l2(z: Arithmetic, x: Natural, modulus: int) -> list[Word]:
 
 def _least_step(z: Arithmetic, count: int) -> int:
     """For a long modulus, a fold that is too narrow for a call would cost too much code."""
-    return z.block if z.is_long(count) else 1
+    return z.worth_a_call if z.is_long(count) else 1
 
 
 def _words_of_ones(z: Arithmetic, modulus: int) -> int:
@@ -49,5 +49,6 @@ def _words_of_ones(z: Arithmetic, modulus: int) -> int:
 def _finish(z: Arithmetic, x: Natural, modulus: int) -> list[Word]:
     ones, excess = _words_of_ones(z, modulus), len(x.words) - z.length(modulus)
     # Each fold with D takes off only as many words as are all ones.
-    short_form = ones >= 2 and excess <= 2 * ones
-    return (pseudo_mersenne if short_form else barrett).reduce(z, x, modulus)
+    if ones >= 2 and excess <= 2 * ones:
+        return pseudo_mersenne.reduce(z, x, modulus)
+    return barrett.reduce(z, x, modulus)

@@ -47,6 +47,8 @@ class Arithmetic:
         self.width = products.parameters.hybrid_width or 1
         # The fewest limbs that are multiplied by a call.
         self.block = max((products.parameters.unroll or 0) // self.bits, 1) + 1
+        # A factor of this many limbs wastes little when it is padded to a block.
+        self.worth_a_call = 2 * self.block // 3
         self._products = products
 
     def length(self, most: int) -> int:
@@ -105,9 +107,12 @@ class Arithmetic:
         if set(digits.values()) <= {1, -1} and (len(digits) <= 2 or len(x.words) == 1):
             return self.narrowed(self._by_additions(x, digits, addend).words, most)
         short, long = sorted((x, self.constant(factor)), key=lambda each: len(each.words))
-        area = len(short.words) * len(long.words)
-        by_calls = len(short.words) > _SHORT_FACTOR and area > (2 * self.block) ** 2
-        return self.bounded((self._by_calls if by_calls else self._in_line)(long, short, addend).words, most)
+        method = self._by_calls if self._wants_calls(len(long.words), len(short.words)) else self._in_line
+        return self.bounded(method(long, short, addend).words, most)
+
+    def _wants_calls(self, long: int, short: int) -> bool:
+        too_much_code = long * short > (2 * self.block) ** 2
+        return short > _SHORT_FACTOR and (too_much_code or (self.is_long(long) and short >= self.worth_a_call))
 
     def _by_additions(self, x: Natural, digits: dict[int, int], total: Natural) -> Natural:
         for sign, apply in ((1, self.add), (-1, self.subtract)):

@@ -108,7 +108,10 @@ class Words:
         least, most = self.facts.range_of(total)
         if least >> bits != most >> bits and not carry_is_read and 1 < most - least < _FEW_VALUES:
             # A few carries less a few borrows: often a mask.
-            least, most = self.facts.bound(total, lambda low, high: high - low <= 1).hull()
+            def enough(low: int, high: int) -> bool:
+                return high - low <= 1 if self._wraps else low >> bits == high >> bits
+
+            least, most = self.facts.bound(total, enough, self._patient).hull()
             total = self.named(total, (least, most))
         if least >> bits == most >> bits:
             carry = constant(least >> bits)
