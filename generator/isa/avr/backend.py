@@ -22,7 +22,7 @@ from limbsmith.generator.ir import (
     instruction,
 )
 from limbsmith.generator.isa.avr.builder import MASK, TAKE_PRODUCT, AvrBuilder
-from limbsmith.generator.isa.avr.pointers import add_to_pointer, assign_pointers, frame_address
+from limbsmith.generator.isa.avr.pointers import NOWHERE, add_to_pointer, assign_pointers, frame_address
 from limbsmith.generator.isa.avr.registers import CALLEE_SAVED, NUMBER, UPPER, ZERO, R, X, Y, Z, argument, high
 from limbsmith.generator.parameters import Parameters, halvings
 from limbsmith.generator.passes import prepare
@@ -31,6 +31,7 @@ from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
 _SPL, _SPH, _SREG = Immediate(0x3D), Immediate(0x3E), Immediate(0x3F)
+_FIND_FRAME = (instruction("in", Y, _SPL), instruction("in", high(Y), _SPH))
 _POINTER_NAMES = {X: "X", Y: "Y", Z: "Z"}
 # By the number of arrays.
 _FRAMELESS_POINTERS: dict[int, list[tuple[Register, ...]]] = {2: [(Z, X), (Z, Y)], 3: [(Z, X, Y)]}
@@ -99,7 +100,7 @@ class _Layouts:
         self._code = prepare(builder)
         self._arguments = arguments
         assert isinstance(builder, AvrBuilder)
-        self._saved = (Y, high(Y)) if builder.private else CALLEE_SAVED
+        self._saved = () if builder.private else CALLEE_SAVED
         self._calls = any(step.mnemonic == CALL for step in self._code)
         self._multiplies = any(step.mnemonic == "mul" for step in self._code)
         self._zero = R[19] if self._multiplies else R[1]
@@ -120,7 +121,7 @@ class _Layouts:
         key = frozenset(pointers)
         if key not in self._allocations:
             reserved = {self._zero, *pointers, *map(high, pointers)}
-            preferred = [*R[18:28], *R[30:], *R[2:18], *R[28:30]]
+            preferred = [*R[18:28], *R[30:], *R[: not self._multiplies], *R[2:18], *R[28:30]]
             order = [register for register in preferred if register not in reserved]
             pairs = [(low, high(low)) for low in order if NUMBER[low] % 2 == 0 and high(low) in order]
             registers = RegisterFile(order, frozenset(() if self._calls else self._saved), pairs)
@@ -142,13 +143,13 @@ class _Layouts:
         allocation = self._allocate([Y, *pointers])
         saved_at = {buffer: 2 * position for position, buffer in enumerate(self._arguments)}
         code, size = spill_to_frame(allocation.code, first_index=2 * len(saved_at))
-        start = dict(zip(pointers, reversed(self._arguments), strict=False))
-        entry = [instruction("in", Y, _SPL), instruction("in", high(Y), _SPH), *_move_stack(-size)]
+        entry = [*_FIND_FRAME, *_move_stack(-size)]
         for position, index in enumerate(saved_at.values()):
             entry.append(instruction("st", frame_address(index), argument(position)))
             entry.append(instruction("st", frame_address(index + 1), high(argument(position))))
-        body = [*assign_pointers(code, start, saved_at), *_move_stack(size)]
-        return self._wrap([*entry, *self._aim(start)], body, {*allocation.touched, Y, high(Y)})
+        body = assign_pointers(code, dict.fromkeys(pointers, NOWHERE), saved_at)
+        aims, body = _without_first_reloads(body, len(self._arguments))
+        return self._wrap([*entry, *aims], [*body, *_move_stack(size)], {*allocation.touched, Y, high(Y)})
 
     def _aim(self, start: dict[Register, Buffer]) -> list[Instruction]:
         return [instruction("movw", pointer, argument(self._arguments.index(each))) for pointer, each in start.items()]
@@ -170,8 +171,8 @@ class _Layouts:
     def _expand(self, step: Instruction) -> list[Instruction]:
         operands = [self._zero if operand is ZERO else operand for operand in step.operands]
         if step.mnemonic == CALL:
-            call = instruction("call", operands[0])
-            return [instruction("clr", R[1]), call, instruction("clr", self._zero)] if self._multiplies else [call]
+            call = [instruction("call", operands[0]), *_FIND_FRAME]
+            return [instruction("clr", R[1]), *call, instruction("clr", self._zero)] if self._multiplies else call
         if step.mnemonic == MASK:
             return [instruction("sbc", *operands, *operands)]
         if step.mnemonic == TAKE_PRODUCT:
@@ -181,6 +182,24 @@ class _Layouts:
             return [instruction("mov", low, R[0]), instruction("mov", upper, R[1])]
         displaced = any(isinstance(operand, Address) and not operand.step for operand in operands)
         return [instruction(step.mnemonic + "d" * displaced, *operands)]
+
+
+def _without_first_reloads(body: Sequence[Instruction], count: int) -> tuple[list[Instruction], list[Instruction]]:
+    """A pair that is first used to reload an argument can be set on entry instead. Returns those moves, and the rest."""
+    saved = {frame_address(2 * position): argument(position) for position in range(count)}
+    aims: list[Instruction] = []
+    dropped: set[int] = set()
+    seen: set[Register] = set()
+    for index, step in enumerate(body):
+        if step.mnemonic == CALL:
+            break
+        match step.operands:
+            case Register() as pair, Address() as place if place in saved and pair not in seen:
+                if pair in (X, Z, saved[place]):
+                    dropped |= {index, index + 1}
+                    aims += [instruction("movw", pair, saved[place])] * (pair is not saved[place])
+        seen.update(R[NUMBER[each] & ~1] for each in step.operands if isinstance(each, Register) and each in NUMBER)
+    return aims, [step for index, step in enumerate(body) if index not in dropped]
 
 
 def _move_stack(amount: int) -> list[Instruction]:

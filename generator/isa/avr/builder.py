@@ -17,7 +17,7 @@ class AvrBuilder(Builder):
     column_group = 4
 
     def __init__(self, private: bool) -> None:
-        """A private routine, which only its own kernel calls, keeps no register but Y."""
+        """A private routine, which only its own kernel calls, need not keep any register."""
         super().__init__()
         self.private = private
 

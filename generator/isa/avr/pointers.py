@@ -15,7 +15,7 @@ from limbsmith.generator.isa.avr.registers import NUMBER, ZERO, X, Y, argument, 
 REACH = 63
 _BEAM = 6
 _LOOKAHEAD = 200
-_NOWHERE = Buffer("nowhere", 0)
+NOWHERE = Buffer("nowhere", 0)
 
 
 class Aim(NamedTuple):
@@ -63,7 +63,7 @@ def assign_pointers(
             continue
         result += _assign_stretch(stretch, start, saved_at)
         result += [step] if step.mnemonic == CALL else _set_argument(step, saved_at or {})
-        stretch, start = [], dict.fromkeys(start, _NOWHERE)
+        stretch, start = [], dict.fromkeys(start, NOWHERE)
     return result + _assign_stretch(stretch, start, saved_at)
 
 

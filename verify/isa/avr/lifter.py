@@ -17,9 +17,8 @@ from limbsmith.verify.toolchain import find_tool, run_tool
 _REGISTERS = {f"r{index}": index for index in range(32)}
 _POINTERS = {"X": 26, "Y": 28, "Z": 30}
 _SAVED = (*range(2, 18), 28, 29)
-# A routine that only its own kernel calls keeps just the frame pointer.
+# A routine that only its own kernel calls need not keep any register.
 _HELPER = re.compile(r"__(mul|sqr)\d+$")
-_SAVED_BY_HELPER = (28, 29)
 _SPL, _SPH, _SREG = 0x3D, 0x3E, 0x3F
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S+)([^;\n]*)", re.MULTILINE)
 _ADDRESS = re.compile(r"(-?)([XYZ])(\+?)(\d*)")
@@ -87,7 +86,7 @@ class AvrLifter(Lifter):
             raise NotProvedError("abi", "an interrupt here would see half of the new stack pointer")
 
     def check_convention(self) -> None:
-        for index in _SAVED_BY_HELPER if _HELPER.search(self.contract.symbol) else _SAVED:
+        for index in () if _HELPER.search(self.contract.symbol) else _SAVED:
             if self.registers[index] is not self._on_entry[index]:
                 raise NotProvedError("abi", f"r{index} is not restored")
         if self.registers[1] != 0:
@@ -102,7 +101,7 @@ class AvrLifter(Lifter):
         if self.registers[1] != 0:
             raise NotProvedError("abi", "r1 is not zero at a call")
         arguments = [self._pair(24 - 2 * position) for position in range(count)]
-        for index in set(range(32)) - {1, *_SAVED_BY_HELPER}:
+        for index in (0, *range(2, 32)):
             self.registers[index] = Unknown(f"r{index} after a call")
         return arguments
 
