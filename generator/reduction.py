@@ -8,6 +8,7 @@ from limbsmith.generator.algorithms import (
     hwang_lim,
     modular,
     montgomery,
+    ones_montgomery,
     p256_shifted,
     pseudo_mersenne,
     solinas,
@@ -97,6 +98,7 @@ def modular_result(
         z = Arithmetic(m, products)
         return padded(form.reduce(z, _unreduced(z, contract, products, a, b), contract.modulus), limbs)
 
+    width = products.parameters.hybrid_width or 1
     value = a if contract.operation == "reduce" else products.multiply(a, b)
     if contract.runtime_modulus:
         modulus = montgomery.Modulus(words, m.load(buffers[MODULUS], limbs, limbs))
@@ -105,10 +107,12 @@ def modular_result(
         terms = sparse_montgomery.find_terms(contract.modulus, m.limb_bits, limbs, m.cheap_multiply)
         if terms and m.column_group and len(terms) <= min(_MOST_SPARSE_TERMS, limbs // 2):
             return sparse_montgomery.reduce(m, value, contract.modulus, terms, m.column_group)
+        if ones_montgomery.suits(contract.modulus, m.limb_bits, limbs, width):
+            return ones_montgomery.reduce(m, value, contract.modulus)
     # Two whole products cost about twice as much as reducing word by word, so unroll that for longer.
     if not products.unrolls(-(-limbs // 2)):
         return montgomery.reduce_by_products(m, value, modulus, products.multiply)
-    return montgomery.reduce(m, value, modulus, products.parameters.hybrid_width or 1)
+    return montgomery.reduce(m, value, modulus, width)
 
 
 def _unreduced(z: Arithmetic, contract: Contract, products: Products, a: Sequence[Word], b: Sequence[Word]) -> Natural:

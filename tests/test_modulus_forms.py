@@ -108,6 +108,13 @@ def test_moduli_whose_words_look_like_masks_or_vanish(tmp_path, target, operatio
     proved_kernel(tmp_path, operation, target, modulus=modulus, **parameters)
 
 
+@pytest.mark.parametrize("modulus", [CURVE25519, 2**256 - 2**32 - 977], ids=["2^255-19", "secp256k1"])
+def test_montgomery_skips_words_of_ones(tmp_path, modulus):
+    sparse = proved_kernel(tmp_path / "sparse", "reduce", "cortex-m0", modulus=modulus)
+    dense = proved_kernel(tmp_path / "dense", "reduce", "cortex-m0", modulus=3**161)
+    assert sparse.cycles < dense.cycles / 2
+
+
 def test_limbs_beyond_the_modulus_come_out_zero(tmp_path):
     assert proved_kernel(tmp_path, "modmul", "cortex-m4", 200, DENSE, modulus_form="barrett").contract.limbs == 7
 

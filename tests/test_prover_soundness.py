@@ -245,6 +245,7 @@ PROGRAMS = {
     "karatsuba-over-calls": (("mul", 3), {"depth": 1, "unroll": 1}),
     "montgomery": (("modmul", 3, 53), {}),
     "short-montgomery": (("modmul", 3, 23), {"width": 3}),
+    "ones-montgomery": (("modsqr", 5, 509), {}),
     "montgomery-by-calls": (("modmul", 3, 53), {"unroll": 1}),
     "runtime": (("modmul", 2, "runtime"), {}),
     "runtime-one-limb": (("modmul", 1, "runtime"), {}),

@@ -10,6 +10,8 @@ from limbsmith.verify.prover.facts import Facts, Rule
 from limbsmith.verify.prover.polynomial import Monomial, Polynomial, atoms_of, combine, multiply, substitute, variable
 
 _STEPS_PER_WORD = 8
+# Where a product is made of half-words, even one word has this many origins.
+_LEAST_STEPS = 24
 _TERMS_PER_WORD = 16
 
 
@@ -53,7 +55,7 @@ class Multiples:
 
     def divides(self, bits: int, total: Polynomial, words: int = 1) -> bool:
         """Whether 2^bits divides the total. `words` sets how long to try."""
-        for _ in range(_STEPS_PER_WORD * words):
+        for _ in range(max(_STEPS_PER_WORD * words, _LEAST_STEPS)):
             total = self._reduced(total, bits)
             newest = max(filter(self._has_origin, atoms_of(total)), key=self._urgency, default=None)
             if newest is None or len(total) > _TERMS_PER_WORD * words:
