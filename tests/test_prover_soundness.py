@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from limbsmith.generator.builder import Builder
-from limbsmith.generator.ir import Buffer, Carry
+from limbsmith.generator.ir import Buffer, Carry, Value
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.products import Products
 from limbsmith.generator.reduction import modular_result, settle_form
@@ -316,6 +316,22 @@ def test_the_programs_depend_on_the_rules(monkeypatch, owner, rule, nothing, nam
     program = program_named(name)
     monkeypatch.setattr(owner, rule, lambda *_: nothing)
     assert not program.attempt(program.steps).proved
+
+
+def test_an_operand_keeps_its_bound_when_its_top_limb_becomes_a_case():
+    program = Program("modadd", 3, 29)
+    top, mask, bit = program.arrays["a"][-1], Value(ONES), Value(ONES)
+    steps = (
+        ("sub", (0, top, 0), (mask, Carry(is_borrow=True))),
+        ("and", (mask, 1), (bit, None)),
+        *(
+            (name, tuple(bit if each is top else each for each in operands), results)
+            for name, operands, results in program.steps
+        ),
+    )
+    assert program.is_right(steps)
+    assert program.attempt(steps).proved
+    assert audit(program, steps, program.inputs) > 0.9
 
 
 def test_the_audit_notices_a_false_rule(monkeypatch):
