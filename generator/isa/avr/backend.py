@@ -185,7 +185,7 @@ class _Layouts:
 
 
 def _without_first_reloads(body: Sequence[Instruction], count: int) -> tuple[list[Instruction], list[Instruction]]:
-    """A pair that is first used to reload an argument can be set on entry instead. Returns those moves, and the rest."""
+    """A pair that is first used to reload an argument can be set on entry. Returns those moves, and the rest."""
     saved = {frame_address(2 * position): argument(position) for position in range(count)}
     aims: list[Instruction] = []
     dropped: set[int] = set()
