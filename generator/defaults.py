@@ -14,6 +14,7 @@ from limbsmith.targets.target import Target
 from limbsmith.targets.tuned import shipped_winners
 
 _SQUARINGS = ("sqr", "modsqr")
+_METHOD_LEAF = 16
 
 
 def multiplies(contract: Contract) -> bool:
@@ -65,13 +66,19 @@ def settle_parameters(contract: Contract, backend: Backend, requested: Parameter
         return requested
 
     best = backend.best_parameters(contract)
-    method = requested.method or best.method or ("lazy-doubling" if operation in _SQUARINGS else "schoolbook")
+    usual = best.method or ("lazy-doubling" if operation in _SQUARINGS else "schoolbook")
+    method = requested.method or usual
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     if method not in methods_for(contract):
         raise BadInputError(f"{method} only squares; for '{operation}' use {', '.join(methods_for(contract))}.")
     limit = widest(method, contract, backend)
     width: int | None = min(best.hybrid_width or limit, limit)
+    if method != usual:
+        # On short leaves, or with a single group, every method is the same code. Leave this one room to show.
+        depth = min(best.karatsuba_depth or 0, halvings(contract.limbs, _METHOD_LEAF))
+        leaf = -(-contract.limbs >> max(depth if requested.karatsuba_depth is None else requested.karatsuba_depth, 0))
+        best, width = dataclasses.replace(best, karatsuba_depth=depth), min(limit, -(-leaf // 2))
     # A reduction works in strips whatever the method.
     if not METHODS[method].registers_per_width and not contract.kind.scaled:
         if requested.hybrid_width is not None:

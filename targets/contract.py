@@ -46,7 +46,8 @@ _RESERVED = re.compile(
     "friend|goto|if|inline|int|linux|long|main|mutable|namespace|new|noexcept|not|not_eq|nullptr|operator|or|or_eq|"
     "private|protected|public|register|requires|restrict|return|short|signed|sizeof|static|static_assert|struct|"
     "switch|template|this|thread_local|throw|true|try|typedef|typeid|typename|typeof|union|unix|unsigned|using|"
-    r"virtual|void|volatile|while|xor|xor_eq|AVR|stdint|\w+_cast|u?int\w+_t|size_t|wchar_t"
+    r"virtual|void|volatile|while|xor|xor_eq|AVR|i386|i686|sparc|sun|stdint|U?INT\w+_(MAX|MIN|C)|(SIZE|PTRDIFF|WCHAR|WINT|SIG_ATOMIC)_M(AX|IN)|"
+    r"\w+_cast|u?int\w+_t|size_t|wchar_t"
 )
 
 
@@ -156,12 +157,15 @@ class Contract:
 
     @property
     def precondition(self) -> str:
-        if not self.kind.modular:
-            return "any value of every limb"
-        ranges = ", ".join(f"{name} < N{'^2' if self.kind.input_width == 2 else ''}" for name in self.kind.inputs)
-        if not self.runtime_modulus:
-            return ranges
-        return f"{ranges}; {MODULUS} holds an odd N, then -1/N mod 2^{self.limbs * self.limb_bits}"
+        conditions = []
+        if self.limb_bits != 8 * self.limb_bytes:
+            conditions.append(f"normalised limbs (each below 2^{self.limb_bits}, as the output's are)")
+        if self.kind.modular:
+            bound = "N^2" if self.kind.input_width == 2 else "N"
+            conditions.append(", ".join(f"{name} < {bound}" for name in self.kind.inputs))
+        if self.runtime_modulus:
+            conditions.append(f"{MODULUS} holds an odd N, then -1/N mod 2^{self.limbs * self.limb_bits}")
+        return "; ".join(conditions) or "any value of every limb"
 
     @property
     def overlap(self) -> str:

@@ -24,7 +24,8 @@ def requested_contract(
             raise BadInputError("--modulus runtime needs --bits, the size of the largest modulus.")
         bits = max((number or 0).bit_length(), MIN_BITS)
     if limb_bits not in (None, *target.core.limb_sizes):
-        sizes = ", ".join(map(str, sorted(target.core.limb_sizes)))
+        offered = sorted(target.core.limb_sizes)
+        sizes = f"{offered[0]} to {offered[-1]}" if len(offered) > 2 else " or ".join(map(str, offered))
         raise BadInputError(f"{target.name} has no limbs of {limb_bits} bits; use --limb-bits {sizes}.")
     if name and "__" in name:
         raise BadInputError("A symbol may not hold two underscores in a row: C++ reserves such names.")

@@ -34,7 +34,8 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
 class Core:
     """One table of cores/<isa>.toml. The first limb size is the default."""
 
-    name: str
+    # Whose stored tuning results it uses.
+    tuned_as: str
     limb_sizes: tuple[int, ...]
     int_bits: int
     features: frozenset[str]
@@ -47,7 +48,7 @@ def _cores() -> dict[str, dict[str, Core]]:
     return {
         path.stem: {
             table.get("pattern", name): Core(
-                name,
+                table.get("tuned-as", name),
                 tuple(table["limb-bits"]),
                 table["int-bits"],
                 frozenset(table.get("features", ())),

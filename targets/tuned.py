@@ -32,4 +32,4 @@ def winners_text(winners: Mapping[str, Winner]) -> str:
 
 @functools.cache
 def shipped_winners(target: Target) -> dict[str, Winner]:
-    return read_winners(Path(__file__).parent / "tuning" / f"{target.core.name}.toml")
+    return read_winners(Path(__file__).parent / "tuning" / f"{target.core.tuned_as}.toml")

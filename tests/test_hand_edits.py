@@ -58,6 +58,8 @@ def test_an_added_nop_passes(tmp_path, target):
         (ARM, "adds", "udiv r12, r1, r1\nadds", "instructions"),
         (ARM, "adds", "it cs\nmovcs r12, r1\nadds", "instructions"),
         (X86, "ret", "", "instructions"),
+        (X86, "ret", ".byte 0x66, 0xc3", "instructions"),
+        (ARM, "adds", "add sp, #64\nsub sp, #64\nadds", "abi"),
     ],
 )
 def test_planted_faults(tmp_path, target, old, new, check):
@@ -127,3 +129,26 @@ def test_a_routine_whose_name_claims_too_much(tmp_path):
     proved_kernel(tmp_path, "sqr", X86, 512, unroll=256, karatsuba_depth=1)
     (tmp_path / "k.S").write_text((tmp_path / "k.S").read_text().replace("k__sqr256", "k__mul256"))
     assert "in k__mul256," in run("verify", tmp_path).error
+
+
+def test_a_thumb_function_that_is_not_marked_as_one(tmp_path):
+    proved_kernel(tmp_path, "add", ARM, 64)
+    (tmp_path / "k.S").write_text(re.sub(r"\.type.*", "", (tmp_path / "k.S").read_text()))
+    assert "k fails the abi check" in run("verify", tmp_path).error
+
+
+def test_an_i386_call_whose_output_covers_its_arguments(tmp_path):
+    proved_kernel(tmp_path, "mul", "i386", 128, unroll=64)
+    edit(tmp_path / "k.S", "call ", "mov %esp, (%esp)\ncall ")
+    assert "covers its own arguments" in run("verify", tmp_path).error
+
+
+def test_select_through_a_multiplier_is_not_taken_for_a_sum(tmp_path):
+    proved_kernel(tmp_path, "select", ARM, 32)
+    times_zero = "push {r4, lr}; sub sp, #16; mov r4, r0; movs r0, #0; str r0, [sp, #8]; mov r0, sp; mov r1, r4;"
+    times_zero += "add r2, sp, #8; bl k__mul32; ldr r0, [sp]; str r0, [r4]; add sp, #16; pop {r4, pc}\n"
+    helper = (
+        ".type k__mul32, %function\nk__mul32: ldr r1, [r1]; ldr r2, [r2]; umull r1, r2, r1, r2; strd r1, r2, [r0]\n"
+    )
+    edit(tmp_path / "k.S", "bx ", f"{times_zero}{helper}bx ")
+    assert "k fails the value check" in run("verify", tmp_path).error

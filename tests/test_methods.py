@@ -24,13 +24,9 @@ def widths(target, method):
     return range(1, widest(method, Contract("k", "sqr", 256, chip.limb_bits), backend_for(chip)) + 1)
 
 
-@families
+@pytest.mark.parametrize("target", [*FAMILIES, "cortex-m0"])
 def test_each_method_writes_its_own_code(tmp_path, target):
-    hashes = set()
-    for method in METHODS:
-        width = None if method == "comba" else 2
-        options = {"method": method, "hybrid_width": width, "karatsuba_depth": 0}
-        hashes.add(proved_kernel(tmp_path, "sqr", target, bits_of(target, 7), **options).sha256)
+    hashes = {proved_kernel(tmp_path, "sqr", target, bits_of(target, 8), method=method).sha256 for method in METHODS}
     assert len(hashes) == len(METHODS)
 
 

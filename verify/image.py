@@ -29,6 +29,8 @@ class Image:
     local_functions: dict[str, int]
     flash: int
     static_ram: int
+    # Arm symbols that lack the Thumb bit, so that a call through a pointer would fault.
+    not_thumb: frozenset[str] = frozenset()
     kernels: Mapping[str, Contract] = field(default_factory=dict)
     # For code that is proved from its text: each file by name, and the same files built for the other byte order.
     sources: Mapping[str, str] = field(default_factory=dict)
@@ -59,20 +61,17 @@ def read_image(path: Path) -> Image:
         if segment["p_memsz"]
     ]
     # A Thumb function's symbol has its lowest bit set.
-    address_mask = ~1 if elf["e_machine"] == "EM_ARM" else -1
-    symbols = {
-        symbol.name: (symbol["st_value"] & address_mask, symbol["st_size"])
-        for table in elf.iter_sections("SHT_SYMTAB")
-        for symbol in table.iter_symbols()
-        if symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_UNDEF"
-    }
-    local_functions = {
-        symbol.name: symbol["st_value"] & address_mask
-        for table in elf.iter_sections("SHT_SYMTAB")
-        for symbol in table.iter_symbols()
-        if (symbol["st_info"]["bind"], symbol["st_info"]["type"]) == ("STB_LOCAL", "STT_FUNC")
-    }
+    is_arm = elf["e_machine"] == "EM_ARM"
+    symbols, local_functions, not_thumb = {}, {}, set()
+    for symbol in (symbol for table in elf.iter_sections("SHT_SYMTAB") for symbol in table.iter_symbols()):
+        address = symbol["st_value"] & ~int(is_arm)
+        if symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_UNDEF":
+            symbols[symbol.name] = address, symbol["st_size"]
+            if is_arm and address == symbol["st_value"]:
+                not_thumb.add(symbol.name)
+        elif symbol["st_info"]["type"] == "STT_FUNC" and not (is_arm and address == symbol["st_value"]):
+            local_functions[symbol.name] = address
     loaded = [section for section in elf.iter_sections() if section["sh_flags"] & 2]
     flash = sum(section["sh_size"] for section in loaded if section["sh_type"] == "SHT_PROGBITS")
     static_ram = sum(section["sh_size"] for section in loaded if section["sh_flags"] & 1)
-    return Image(path, segments, symbols, local_functions, flash, static_ram)
+    return Image(path, segments, symbols, local_functions, flash, static_ram, frozenset(not_thumb))

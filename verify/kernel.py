@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.numbers import MAX_BITS, MIN_BITS
 from limbsmith.targets.target import Target
 from limbsmith.verify.families import family_for
 from limbsmith.verify.findings import NotProvedError
@@ -23,6 +24,9 @@ def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[Kern
     verdict = KernelVerdict(contract)
     if contract.symbol not in image.symbols:
         verdict.failures.append(Failure("instructions", "no source file defines this symbol"))
+        return verdict, []
+    if contract.symbol in image.not_thumb:
+        verdict.failures.append(Failure("abi", "its symbol is not marked as a Thumb function"))
         return verdict, []
     program = None
     try:
@@ -53,6 +57,7 @@ def _proved_helpers(program: Program, contract: Contract) -> dict[int, Callee]:
         (int(match[2]), match[1], address)
         for name, address in program.helpers.items()
         if (match := re.fullmatch(rf"{contract.symbol}__(mul|sqr)([1-9][0-9]{{0,3}})", name))
+        and MIN_BITS <= int(match[2]) <= MAX_BITS
     ]
     callees: dict[int, Callee] = {}
     for bits, operation, address in sorted(claims):

@@ -23,20 +23,23 @@ class Memory:
         self.overlap_fault: NotProvedError | None = None
         self.stack_floor = 0
         self.deepest = 0
-        self._caller_bytes = 0
+        self._caller_bytes = self._return_bytes = 0
         for name, limbs in contract.input_arrays.items():
             self.inputs[name] = [Wire(contract.limb_bits) for _ in range(limbs)]
             for index, wire in enumerate(self.inputs[name]):
                 self._cells[name][index * self._limb_bytes] = self._limb_bytes, wire
 
     def receive(self, items: list[Datum], size: int) -> None:
-        """What the caller left on the stack, which may be read but not written."""
+        """What the caller left on the stack, which may be read but not written. The return address comes first."""
+        self._return_bytes = self._return_bytes or size * len(items)
         for item in items:
             self._cells[STACK][self._caller_bytes] = size, item
             self._caller_bytes += size
 
     def move_stack(self, floor: int) -> None:
         """An interrupt may overwrite anything below the stack pointer."""
+        if floor > self._return_bytes:
+            raise NotProvedError("abi", "the stack pointer rises into the caller's frame")
         for offset in range(self.stack_floor, min(floor, self._caller_bytes)):
             self._cells[STACK].pop(offset, None)
         self.stack_floor = floor

@@ -21,6 +21,8 @@ Expression = Any
 
 def prove_by_bits(contract: Contract, lifted: Lifted) -> None:
     nodes, _ = live_nodes(lifted.graph.nodes, _wires([*lifted.output, *lifted.result]))
+    if product := next((node for node in nodes if node.operation == "product"), None):
+        raise NotProvedError("value", f"a multiplier's result has no place in {contract.operation}", product.address)
     if contract.operation == "compare" and _compares_by_induction(lifted, nodes):
         return
     circuit = _Circuit(nodes)

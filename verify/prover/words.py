@@ -232,6 +232,8 @@ class Words:
     def _clear_discarded(self) -> None:
         run, self._discarded = self._discarded, []
         bits = self._cut_of_low[run[0]].bits
+        if any(self._cut_of_low[low].bits != bits for low in run):
+            return
         if self.multiples.divides(bits * len(run), positional(map(variable, run), bits), len(run)):
             for low in run:
                 self._settle(low, {})
@@ -301,7 +303,7 @@ class Words:
         low, high = self.facts.ranges[atom]
         if high - low == 1 and {evaluate(word, {atom: low}), evaluate(word, {atom: high})} == {0, ones}:
             # The top word of a short operand's product can look like a mask, and yet always be zero.
-            least, most = self.facts.bound(variable(atom), operator.eq).hull()
+            least, most = self.facts.bound(variable(atom), operator.eq, self._patient).hull()
             unread = self._unread_below(atom)
             self._pin(atom, combine((1, variable(self.facts.new_case()) if least < most else {}), (least, constant(1))))
             self._pin_sign_words(unread)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from limbsmith.generator.kernel import generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.schedule import Schedule
 from limbsmith.pipeline.check import (
     Progress,
     check_kernels,
@@ -45,6 +46,9 @@ def make_kernel(
     wanted = requested_contract(operation, chip, bits, modulus, name, parameters.limb_bits)
     contract, chosen = plan_kernel(dataclasses.replace(wanted, public_data=public_data), chip, parameters)
     symbol, source = contract.symbol, source_name(contract, chip)
+    require_fit(
+        f"{symbol}, for its arguments alone,", sum(contract.arrays.values()) * contract.limb_bytes, chip.ram, "RAM"
+    )
     destination = Destination(Path(output))
     neighbours = _neighbours(destination, chip, symbol)
     with writing_to(destination.folder):
@@ -68,6 +72,8 @@ def make_kernel(
         files[source] = render_kernel(kernel, command, verdict).encode()
         write_files(work, files)
         require_same_kernels(manifest, image, link(manifest, work, work / "final.elf"))
+    if unused := sorted(Schedule(parameters.schedule).chosen.keys() - kernel.choices.keys()):
+        report.notes.append(f"This kernel has no such choice, so --schedule ignored: {', '.join(unused)}.")
     destination.publish(report, files)
     return report
 

@@ -1,13 +1,11 @@
 """Fills in the templates."""
 
 import functools
-import re
 from pathlib import Path
 
 import jinja2
 
 from limbsmith.generator.kernel import Kernel
-from limbsmith.pipeline.report import precondition
 from limbsmith.targets.contract import Contract
 from limbsmith.verify.families import family_for
 from limbsmith.verify.verdict import KernelVerdict
@@ -39,16 +37,8 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template + ".j2").render(values)
 
 
-def _for_radix(text: str, contract: Contract) -> str:
-    """The framing speaks of limbs that fill their type. Those of a reduced radix are stored in the next wider one."""
-    if contract.limb_bits == 8 * contract.limb_bytes:
-        return text
-    text = re.sub(rf"\buint{contract.limb_bits}_t\b", f"uint{8 * contract.limb_bytes}_t", text)
-    return text.replace(contract.precondition, precondition(contract))
-
-
 def render_header(contract: Contract, command: str) -> str:
-    return _for_radix(render("kernel.h", contract=contract, command=command), contract)
+    return render("kernel.h", contract=contract, command=command)
 
 
 def render_kernel(kernel: Kernel, command: str, verdict: KernelVerdict | None) -> str:
@@ -56,4 +46,4 @@ def render_kernel(kernel: Kernel, command: str, verdict: KernelVerdict | None) -
     contract = kernel.contract
     arguments = [*contract.arrays, *filter(None, [contract.kind.selector])]
     template = "kernel" + family_for(kernel.backend.target).suffix
-    return _for_radix(render(template, kernel=kernel, command=command, verdict=verdict, arguments=arguments), contract)
+    return render(template, kernel=kernel, command=command, verdict=verdict, arguments=arguments)

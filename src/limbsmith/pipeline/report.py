@@ -153,21 +153,11 @@ def _tool_versions(target: Target) -> dict[str, str]:
     return versions | {name: tool_version(toolchain_for(target).tool(name)) for name in ("gcc", "as")}
 
 
-def precondition(contract: Contract) -> str:
-    """The contract's, and for a reduced radix what each limb must be."""
-    bits = contract.limb_bits
-    if bits == 8 * contract.limb_bytes:
-        return contract.precondition
-    limbs = f"normalised limbs (each below 2^{bits}, as the output's are)"
-    return f"{limbs}; {contract.precondition}" if contract.kind.modular else limbs
-
-
 def _kernel_json(entry: KernelEntry, verdict: KernelVerdict) -> dict[str, Any]:
     contract = entry.contract
     checks = {name: "proved" if name in verdict.passed else "not proved" for name in PROOF_CHECKS}
     return {
         **contract.to_json(),
-        "precondition": precondition(contract),
         "parameters": dict(entry.parameters),
         "command": entry.command,
         **({"target_definition": entry.fallback.to_table()} if entry.fallback else {}),

@@ -1,6 +1,7 @@
 """Runs Thumb code on Unicorn, and adds up the modelled cycles of each block that it enters."""
 
 import itertools
+import signal
 from collections import Counter
 from collections.abc import Sequence
 
@@ -71,10 +72,14 @@ class ThumbEmulator(Emulator):
         for register, value in {**kept, **given, arm_const.UC_ARM_REG_LR: _RETURN | 1}.items():
             self._core.reg_write(register, value)
         self._blocks = []
+        # A KeyboardInterrupt inside the block hook would be swallowed, and lose that block's cycles.
+        unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             self._core.emu_start(entry | 1, _RETURN)
         except unicorn.UcError as error:
             raise EmulationError(f"it crashed: {error}") from None
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
         if self._core.reg_read(arm_const.UC_ARM_REG_PC) != _RETURN:
             raise EmulationError("it did not return")
         if any(self._core.reg_read(register) != value for register, value in kept.items()):

@@ -25,11 +25,22 @@ _ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _SAVED = {64: ("rbx", "rbp", "r12", "r13", "r14", "r15"), 32: ("rbx", "rbp", "rsi", "rdi")}
 _NEEDS_FEATURE = {"mulx": "bmi2", "adcx": "adx", "adox": "adx"}
 _MEMORY = re.compile(r"(?:(qword|dword) ptr )?\[(\w+)(?: \+ ([a-z]\w+)(?:\*(\d))?)?(?: ([+-]) (\d\w*))?]")
+_TRANSFER_OPCODES = {0x0F, *range(0x70, 0x80), 0xC3, 0xE8, 0xE9, 0xEB}
 
 
 def x86_decoder(target: Target, image: Image) -> Decoder:
     mode = capstone.CS_MODE_64 if pointer_bits(target) == 64 else capstone.CS_MODE_32
-    return capstone_decoder(image, capstone.CS_ARCH_X86, mode)
+    plain = capstone_decoder(image, capstone.CS_ARCH_X86, mode)
+
+    def decode(address: int) -> Decoded | None:
+        """A size prefix on a jump, call or return changes what it does, but not how it is printed."""
+        step = plain(address)
+        transfers = step is not None and step.mnemonic.startswith(("j", "call", "ret"))
+        if step and transfers and image.code_at(address, 1)[0] not in _TRANSFER_OPCODES:
+            return step._replace(mnemonic=f"prefixed {step.mnemonic}")
+        return step
+
+    return decode
 
 
 class X86Lifter(Lifter):
@@ -67,6 +78,9 @@ class X86Lifter(Lifter):
             arguments = [self.registers[name] for name in _ARGUMENTS[:count]]
         else:
             arguments = [self.memory.load(self.moved(self.registers["rsp"], 4 * index), 4) for index in range(count)]
+            output, slots_end = arguments[0], self.memory.stack_floor + 4 * count
+            if isinstance(output, Pointer) and output.region == STACK and output.offset < slots_end:
+                raise NotProvedError("memory", "the callee's output covers its own arguments")
         for name in self.registers.keys() - {"rsp", *_SAVED[self._bits]}:
             self.registers[name] = Unknown(f"{name} after a call")
         self.overflow = Unknown("the flags after a call")
