@@ -157,12 +157,12 @@ ls_p256_compare:
     sub     r20, r19
     sbc     r19, r19
     ldi     r20, 1
-    and     r19, r20
-    or      r19, r18
-    mov     r18, r19
-    add     r18, r19
-    sbc     r18, r18
-    mov     r24, r19
-    mov     r25, r18
+    and     r20, r19
+    or      r20, r18
+    mov     r21, r20
+    add     r21, r20
+    sbc     r21, r21
+    mov     r24, r20
+    mov     r25, r21
     ret
     .size   ls_p256_compare, . - ls_p256_compare

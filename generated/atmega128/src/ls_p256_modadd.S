@@ -13,7 +13,7 @@
  * Arguments: out in r25:r24, a in r23:r22, b in r21:r20
  * Saves:     r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, r12, r13, r14, r15, r16, r17, r28, r29
  * Made with: limb-bits 8
- * Costs:     450 cycles (exact), 554 bytes of code, 20 bytes of stack
+ * Costs:     442 cycles (exact), 546 bytes of code, 20 bytes of stack
  */
 #if !(defined(__AVR_HAVE_MUL__) && !defined(__AVR_XMEGA__))
 #error "ls_p256_modadd was generated for atmega128"
@@ -67,93 +67,92 @@ ls_p256_modadd:
     ld      r25, X+
     adc     r25, r18
     ldd     r18, Y+7
+    ld      r0, X+
+    adc     r0, r18
+    ldd     r18, Y+8
     ld      r2, X+
     adc     r2, r18
-    ldd     r18, Y+8
+    ldd     r18, Y+9
     ld      r3, X+
     adc     r3, r18
-    ldd     r18, Y+9
+    ldd     r18, Y+10
     ld      r4, X+
     adc     r4, r18
-    ldd     r18, Y+10
+    ldd     r18, Y+11
     ld      r5, X+
     adc     r5, r18
-    ldd     r18, Y+11
+    ldd     r18, Y+12
     ld      r6, X+
     adc     r6, r18
-    ldd     r18, Y+12
+    ldd     r18, Y+13
     ld      r7, X+
     adc     r7, r18
-    ldd     r18, Y+13
+    ldd     r18, Y+14
     ld      r8, X+
     adc     r8, r18
-    ldd     r18, Y+14
+    ldd     r18, Y+15
     ld      r9, X+
     adc     r9, r18
-    ldd     r18, Y+15
+    ldd     r18, Y+16
     ld      r10, X+
     adc     r10, r18
-    ldd     r18, Y+16
+    ldd     r18, Y+17
     ld      r11, X+
     adc     r11, r18
-    ldd     r18, Y+17
+    ldd     r18, Y+18
     ld      r12, X+
     adc     r12, r18
-    ldd     r18, Y+18
+    ldd     r18, Y+19
     ld      r13, X+
     adc     r13, r18
-    ldd     r18, Y+19
+    ldd     r18, Y+20
     ld      r14, X+
     adc     r14, r18
-    ldd     r18, Y+20
+    ldd     r18, Y+21
     ld      r15, X+
     adc     r15, r18
-    ldd     r18, Y+21
+    ldd     r18, Y+22
     ld      r16, X+
     adc     r16, r18
-    ldd     r18, Y+22
-    ld      r17, X+
-    adc     r17, r18
     ldd     r18, Y+23
-    std     Z+0, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+24
-    std     Z+1, r17
+    std     Z+0, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+25
-    std     Z+2, r17
+    std     Z+1, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+26
-    std     Z+3, r17
+    std     Z+2, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+27
-    std     Z+4, r17
+    std     Z+3, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+28
-    std     Z+5, r17
+    std     Z+4, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+29
-    std     Z+6, r17
+    std     Z+5, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+30
-    std     Z+7, r17
+    std     Z+6, r17
     ld      r17, X+
     adc     r17, r18
     ldd     r18, Y+31
-    std     Z+8, r17
+    std     Z+7, r17
     ld      r17, X+
     adc     r17, r18
     clr     r18
     adc     r18, r1
     /* Subtract N */
-    std     Z+9, r18
+    std     Z+8, r18
     ldi     r18, 0xff
     sub     r19, r18
     sbc     r20, r18
@@ -162,11 +161,12 @@ ls_p256_modadd:
     sbc     r23, r18
     sbc     r24, r18
     sbc     r25, r18
+    sbc     r0, r18
     sbc     r2, r18
     sbc     r3, r18
     sbc     r4, r18
     sbc     r5, r18
-    sbc     r6, r18
+    sbc     r6, r1
     sbc     r7, r1
     sbc     r8, r1
     sbc     r9, r1
@@ -177,36 +177,33 @@ ls_p256_modadd:
     sbc     r14, r1
     sbc     r15, r1
     sbc     r16, r1
-    std     Z+21, r16
-    ldd     r16, Z+0
-    sbc     r16, r1
     std     Z+22, r16
-    ldd     r16, Z+1
+    ldd     r16, Z+0
     sbc     r16, r1
     std     Z+23, r16
     ldi     r16, 1
-    std     Z+20, r15
-    ldd     r15, Z+2
+    std     Z+21, r15
+    ldd     r15, Z+1
     sbc     r15, r16
-    ldd     r16, Z+3
+    ldd     r16, Z+2
     sbc     r16, r1
     std     Z+25, r16
-    ldd     r16, Z+4
+    ldd     r16, Z+3
     sbc     r16, r1
     std     Z+26, r16
-    ldd     r16, Z+5
+    ldd     r16, Z+4
     sbc     r16, r1
     std     Z+27, r16
-    ldd     r16, Z+6
+    ldd     r16, Z+5
     sbc     r16, r18
     std     Z+28, r16
-    ldd     r16, Z+7
+    ldd     r16, Z+6
     sbc     r16, r18
     std     Z+29, r16
-    ldd     r16, Z+8
+    ldd     r16, Z+7
     sbc     r16, r18
     sbc     r17, r18
-    ldd     r18, Z+9
+    ldd     r18, Z+8
     sbc     r18, r1
     /* Add N back if that went below zero */
     add     r19, r18
@@ -223,44 +220,43 @@ ls_p256_modadd:
     std     Z+5, r24
     adc     r25, r18
     std     Z+6, r25
+    adc     r0, r18
+    std     Z+7, r0
     adc     r2, r18
-    std     Z+7, r2
+    std     Z+8, r2
     adc     r3, r18
-    std     Z+8, r3
+    std     Z+9, r3
     adc     r4, r18
-    std     Z+9, r4
+    std     Z+10, r4
     adc     r5, r18
-    std     Z+10, r5
-    adc     r6, r18
-    std     Z+11, r6
+    std     Z+11, r5
+    adc     r6, r1
+    std     Z+12, r6
     adc     r7, r1
-    std     Z+12, r7
+    std     Z+13, r7
     adc     r8, r1
-    std     Z+13, r8
+    std     Z+14, r8
     adc     r9, r1
-    std     Z+14, r9
+    std     Z+15, r9
     adc     r10, r1
-    std     Z+15, r10
+    std     Z+16, r10
     adc     r11, r1
-    std     Z+16, r11
+    std     Z+17, r11
     adc     r12, r1
-    std     Z+17, r12
+    std     Z+18, r12
     adc     r13, r1
-    std     Z+18, r13
+    std     Z+19, r13
     adc     r14, r1
-    std     Z+19, r14
-    ldd     r19, Z+20
-    adc     r19, r1
-    std     Z+20, r19
-    ldd     r19, Z+21
-    adc     r19, r1
-    std     Z+21, r19
-    ldd     r19, Z+22
-    adc     r19, r1
-    std     Z+22, r19
-    ldd     r19, Z+23
-    adc     r19, r1
-    std     Z+23, r19
+    std     Z+20, r14
+    ldd     r14, Z+21
+    adc     r14, r1
+    std     Z+21, r14
+    ldd     r14, Z+22
+    adc     r14, r1
+    std     Z+22, r14
+    ldd     r14, Z+23
+    adc     r14, r1
+    std     Z+23, r14
     ldi     r19, 1
     and     r19, r18
     adc     r19, r15

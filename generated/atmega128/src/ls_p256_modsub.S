@@ -13,7 +13,7 @@
  * Arguments: out in r25:r24, a in r23:r22, b in r21:r20
  * Saves:     r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, r12, r13, r14, r15, r16, r17, r28, r29
  * Made with: limb-bits 8
- * Costs:     374 cycles (exact), 442 bytes of code, 20 bytes of stack
+ * Costs:     370 cycles (exact), 438 bytes of code, 20 bytes of stack
  */
 #if !(defined(__AVR_HAVE_MUL__) && !defined(__AVR_XMEGA__))
 #error "ls_p256_modsub was generated for atmega128"
@@ -67,55 +67,54 @@ ls_p256_modsub:
     ld      r25, X+
     sbc     r25, r18
     ldd     r18, Y+7
+    ld      r0, X+
+    sbc     r0, r18
+    ldd     r18, Y+8
     ld      r2, X+
     sbc     r2, r18
-    ldd     r18, Y+8
+    ldd     r18, Y+9
     ld      r3, X+
     sbc     r3, r18
-    ldd     r18, Y+9
+    ldd     r18, Y+10
     ld      r4, X+
     sbc     r4, r18
-    ldd     r18, Y+10
+    ldd     r18, Y+11
     ld      r5, X+
     sbc     r5, r18
-    ldd     r18, Y+11
+    ldd     r18, Y+12
     ld      r6, X+
     sbc     r6, r18
-    ldd     r18, Y+12
+    ldd     r18, Y+13
     ld      r7, X+
     sbc     r7, r18
-    ldd     r18, Y+13
+    ldd     r18, Y+14
     ld      r8, X+
     sbc     r8, r18
-    ldd     r18, Y+14
+    ldd     r18, Y+15
     ld      r9, X+
     sbc     r9, r18
-    ldd     r18, Y+15
+    ldd     r18, Y+16
     ld      r10, X+
     sbc     r10, r18
-    ldd     r18, Y+16
+    ldd     r18, Y+17
     ld      r11, X+
     sbc     r11, r18
-    ldd     r18, Y+17
+    ldd     r18, Y+18
     ld      r12, X+
     sbc     r12, r18
-    ldd     r18, Y+18
+    ldd     r18, Y+19
     ld      r13, X+
     sbc     r13, r18
-    ldd     r18, Y+19
+    ldd     r18, Y+20
     ld      r14, X+
     sbc     r14, r18
-    ldd     r18, Y+20
+    ldd     r18, Y+21
     ld      r15, X+
     sbc     r15, r18
-    ldd     r18, Y+21
+    ldd     r18, Y+22
     ld      r16, X+
     sbc     r16, r18
-    ldd     r18, Y+22
-    ld      r17, X+
-    sbc     r17, r18
     ldd     r18, Y+23
-    std     Z+22, r17
     ld      r17, X+
     sbc     r17, r18
     ldd     r18, Y+24
@@ -166,39 +165,38 @@ ls_p256_modsub:
     std     Z+5, r24
     adc     r25, r18
     std     Z+6, r25
+    adc     r0, r18
+    std     Z+7, r0
     adc     r2, r18
-    std     Z+7, r2
+    std     Z+8, r2
     adc     r3, r18
-    std     Z+8, r3
+    std     Z+9, r3
     adc     r4, r18
-    std     Z+9, r4
+    std     Z+10, r4
     adc     r5, r18
-    std     Z+10, r5
-    adc     r6, r18
-    std     Z+11, r6
+    std     Z+11, r5
+    adc     r6, r1
+    std     Z+12, r6
     adc     r7, r1
-    std     Z+12, r7
+    std     Z+13, r7
     adc     r8, r1
-    std     Z+13, r8
+    std     Z+14, r8
     adc     r9, r1
-    std     Z+14, r9
+    std     Z+15, r9
     adc     r10, r1
-    std     Z+15, r10
+    std     Z+16, r10
     adc     r11, r1
-    std     Z+16, r11
+    std     Z+17, r11
     adc     r12, r1
-    std     Z+17, r12
+    std     Z+18, r12
     adc     r13, r1
-    std     Z+18, r13
+    std     Z+19, r13
     adc     r14, r1
-    std     Z+19, r14
+    std     Z+20, r14
     adc     r15, r1
-    std     Z+20, r15
+    std     Z+21, r15
     adc     r16, r1
-    std     Z+21, r16
-    ldd     r19, Z+22
-    adc     r19, r1
-    std     Z+22, r19
+    std     Z+22, r16
     ldd     r19, Z+23
     adc     r19, r1
     std     Z+23, r19

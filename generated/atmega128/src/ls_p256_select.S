@@ -28,9 +28,9 @@ ls_p256_select:
     movw    r30, r24
     movw    r26, r22
     movw    r28, r20
-    or      r18, r19
-    clr     r19
-    sub     r19, r18
+    or      r19, r18
+    clr     r18
+    sub     r18, r19
     sbc     r18, r18
     ld      r19, X+
     ldd     r20, Y+0
@@ -222,8 +222,8 @@ ls_p256_select:
     ldd     r20, Y+31
     eor     r20, r19
     and     r18, r20
-    eor     r19, r18
-    std     Z+31, r19
+    eor     r18, r19
+    std     Z+31, r18
     pop     r29
     pop     r28
     ret

@@ -13,6 +13,6 @@ typedef uint32_t ls_limb;
 #define LS_DIRECT_LOOKUPS 1
 
 /* The most stack that any kernel takes. */
-#define LS_KERNEL_STACK_BYTES 72U
+#define LS_KERNEL_STACK_BYTES 76U
 
 #endif

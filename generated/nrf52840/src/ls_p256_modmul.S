@@ -12,8 +12,8 @@
  * Overlap:   out may be the same pointer as a or b, but must not overlap otherwise
  * Arguments: out in r0, a in r1, b in r2
  * Saves:     r4, r5, r6, r7, r8, r9, r10, r11, lr
- * Made with: method schoolbook, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0, unroll 1024
- * Costs:     246 cycles (modelled), 712 bytes of code, 72 bytes of stack
+ * Made with: method schoolbook, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0, unroll 1024, schedule clean-weight=100,columns=3,constant-weight=100,hold-strip=0,rows-ahead0=3,rows-ahead4=2,seed=3
+ * Costs:     222 cycles (modelled), 648 bytes of code, 76 bytes of stack
  */
 #if !(defined(__thumb2__) && defined(__ARM_FEATURE_DSP))
 #error "ls_p256_modmul was generated for nrf52840"
@@ -27,207 +27,193 @@
     .type   ls_p256_modmul, %function
 ls_p256_modmul:
     push    {r4, r5, r6, r7, r8, r9, r10, r11, lr}
-    sub     sp, #36
+    sub     sp, #40
     /* A product of 8 by 8 limbs */
     ldr     r3, [r1, #0]
     ldr     r12, [r2, #0]
     ldr     lr, [r2, #4]
     ldr     r4, [r2, #8]
     ldr     r5, [r2, #12]
-    ldr     r11, [r1, #4]
     umull   r6, r7, r3, r12
-    mov     r8, #0
-    umaal   r8, r7, r3, lr
-    mov     r9, #0
-    umaal   r9, r7, r3, r4
-    mov     r10, #0
-    umaal   r10, r7, r3, r5
-    str     r0, [sp, #32]
-    mov     r0, #0
-    umaal   r8, r0, r11, r12
-    umaal   r9, r0, r11, lr
-    umaal   r10, r0, r11, r4
-    umaal   r7, r0, r11, r5
-    str     r8, [sp, #16]
-    ldr     r8, [r1, #8]
+    umull   r8, r9, r3, lr
+    umull   r10, r11, r3, r4
+    str     r0, [sp, #36]
     str     r6, [sp, #20]
-    mov     r6, #0
-    umaal   r9, r6, r8, r12
-    umaal   r10, r6, r8, lr
-    umaal   r7, r6, r8, r4
-    umaal   r0, r6, r8, r5
-    ldr     r8, [r1, #12]
-    str     r9, [sp, #24]
+    umull   r0, r6, r3, r5
+    ldr     r3, [r1, #4]
+    umaal   r7, r8, r3, r12
+    umaal   r9, r8, r3, lr
+    umaal   r11, r8, r3, r4
+    umaal   r6, r8, r3, r5
+    str     r7, [sp, #24]
+    str     r2, [sp, #0]
+    ldr     r7, [r1, #8]
+    ldr     r3, [r1, #12]
+    ldr     r2, [r1, #16]
+    umaal   r9, r10, r7, r12
+    umaal   r11, r10, r7, lr
+    umaal   r6, r10, r7, r4
+    umaal   r8, r10, r7, r5
+    umaal   r11, r0, r3, r12
+    umaal   r6, r0, r3, lr
+    umaal   r8, r0, r3, r4
+    umaal   r10, r0, r3, r5
+    str     r9, [sp, #28]
     mov     r9, #0
-    umaal   r10, r9, r8, r12
-    umaal   r7, r9, r8, lr
-    umaal   r0, r9, r8, r4
-    umaal   r6, r9, r8, r5
-    ldr     r8, [r1, #16]
-    str     r10, [sp, #28]
-    mov     r10, #0
-    umaal   r7, r10, r8, r12
-    umaal   r0, r10, r8, lr
-    umaal   r6, r10, r8, r4
-    umaal   r9, r10, r8, r5
-    ldr     r8, [r1, #20]
-    mov     r11, #0
-    umaal   r0, r11, r8, r12
-    umaal   r6, r11, r8, lr
-    umaal   r9, r11, r8, r4
-    umaal   r10, r11, r8, r5
-    ldr     r8, [r1, #24]
-    mov     r3, #0
-    umaal   r6, r3, r8, r12
-    umaal   r9, r3, r8, lr
-    umaal   r10, r3, r8, r4
-    umaal   r11, r3, r8, r5
-    ldr     r8, [r1, #28]
-    mov     r5, #0
-    umaal   r9, r5, r8, r12
-    umaal   r10, r5, r8, lr
-    umaal   r11, r5, r8, r4
-    ldr     r12, [r2, #12]
-    umaal   r3, r5, r8, r12
-    str     r5, [sp, #0]
-    ldr     r12, [r1, #0]
-    ldr     lr, [r2, #16]
-    ldr     r4, [r2, #20]
-    ldr     r8, [r2, #24]
-    ldr     r5, [r2, #28]
-    mov     r2, #0
-    umaal   r7, r2, r12, lr
-    umaal   r0, r2, r12, r4
-    umaal   r6, r2, r12, r8
-    umaal   r9, r2, r12, r5
-    ldr     r12, [r1, #4]
-    str     r7, [sp, #4]
+    umaal   r6, r9, r2, r12
+    umaal   r8, r9, r2, lr
+    umaal   r10, r9, r2, r4
+    umaal   r0, r9, r2, r5
+    str     r11, [sp, #32]
+    ldr     r11, [r1, #20]
+    ldr     r2, [r1, #24]
+    ldr     r3, [r1, #28]
     mov     r7, #0
-    umaal   r0, r7, r12, lr
-    umaal   r6, r7, r12, r4
-    umaal   r9, r7, r12, r8
-    umaal   r2, r7, r12, r5
-    ldr     r12, [r1, #8]
-    str     r0, [sp, #8]
-    mov     r0, #0
-    umaal   r6, r0, r12, lr
-    umaal   r9, r0, r12, r4
-    umaal   r2, r0, r12, r8
-    umaal   r7, r0, r12, r5
-    ldr     r12, [r1, #12]
-    str     r6, [sp, #12]
-    mov     r6, #0
-    umaal   r9, r6, r12, lr
-    umaal   r2, r6, r12, r4
-    umaal   r7, r6, r12, r8
-    umaal   r0, r6, r12, r5
-    ldr     r12, [r1, #16]
-    umaal   r2, r10, r12, lr
-    umaal   r7, r10, r12, r4
-    umaal   r0, r10, r12, r8
-    umaal   r6, r10, r12, r5
-    ldr     r12, [r1, #20]
-    umaal   r7, r11, r12, lr
-    umaal   r0, r11, r12, r4
-    umaal   r6, r11, r12, r8
-    umaal   r10, r11, r12, r5
-    ldr     r12, [r1, #24]
-    umaal   r0, r3, r12, lr
-    umaal   r6, r3, r12, r4
-    umaal   r10, r3, r12, r8
-    umaal   r11, r3, r12, r5
-    ldr     r12, [r1, #28]
-    ldr     r1, [sp, #0]
-    umaal   r6, r1, r12, lr
-    umaal   r10, r1, r12, r4
-    umaal   r11, r1, r12, r8
-    umaal   r3, r1, r12, r5
-    /* Add the quotient's multiples: +0x1 at word 3, +0x1 at word 6, +0xffffffff at word 7 */
-    ldr     r12, [sp, #28]
-    ldr     lr, [sp, #20]
-    ldr     r4, [sp, #4]
-    ldr     r5, [sp, #16]
-    ldr     r8, [sp, #8]
-    adds    r12, r12, lr
-    adcs    r4, r4, r5
-    str     r1, [sp, #16]
-    ldr     r1, [sp, #24]
-    adcs    r8, r8, r1
-    str     r3, [sp, #20]
-    ldr     r3, [sp, #12]
-    str     r11, [sp, #12]
-    mov     r11, #1
-    str     r10, [sp, #4]
-    mov     r10, #0
-    umaal   r3, r10, r11, lr
-    adcs    r3, r3, r12
-    umaal   r9, r10, r11, r5
-    str     r6, [sp, #8]
-    mov     r6, #0xffffffff
-    str     r0, [sp, #0]
-    mov     r0, #0
-    umaal   r9, r0, r6, lr
-    adcs    lr, r9, r4
-    sub     r9, r10, #0xffffffff
-    umaal   r2, r9, r11, r1
-    umaal   r2, r0, r6, r5
-    adcs    r2, r2, r8
-    umaal   r7, r9, r11, r12
-    umaal   r7, r0, r6, r1
-    adcs    r1, r7, r3
+    umaal   r8, r7, r11, r12
+    umaal   r10, r7, r11, lr
+    umaal   r0, r7, r11, r4
+    umaal   r9, r7, r11, r5
+    mov     r11, #0
+    umaal   r10, r11, r2, r12
+    umaal   r0, r11, r2, lr
+    umaal   r9, r11, r2, r4
+    umaal   r7, r11, r2, r5
+    mov     r2, #0
+    umaal   r0, r2, r3, r12
+    umaal   r9, r2, r3, lr
+    umaal   r7, r2, r3, r4
+    umaal   r11, r2, r3, r5
+    str     r2, [sp, #4]
+    str     r11, [sp, #8]
+    ldr     r12, [r1, #0]
+    ldr     lr, [r1, #4]
     ldr     r5, [sp, #0]
-    umaal   r5, r9, r11, r4
-    umaal   r5, r0, r6, r12
-    adcs    r12, r5, lr
-    ldr     r5, [sp, #8]
-    umaal   r5, r9, r11, r8
-    umaal   r5, r0, r6, r4
-    adcs    r4, r5, #0xffffffff
-    ldr     r5, [sp, #4]
-    ldr     r7, [sp, #12]
-    umaal   r5, r9, r11, r3
-    umaal   r5, r0, r6, r8
-    adcs    r5, r5, #0xffffffff
-    umaal   r7, r9, r11, lr
-    umaal   r7, r0, r6, r3
-    adcs    r3, r7, #0xffffffff
-    sbcs    r7, r7, r7
-    ldr     r8, [sp, #20]
-    adds    r8, r8, r9
-    sbcs    r9, r9, r9
-    umaal   r8, r0, r6, lr
-    rsbs    lr, r7, #0
-    sbcs    lr, lr, lr
-    sbcs    lr, r8, #1
-    sbcs    r6, r6, r6
-    rsbs    r7, r9, #0
-    sbcs    r7, r7, r7
-    ldr     r7, [sp, #16]
-    adcs    r7, r7, #0
-    mov     r8, #0
-    adcs    r8, r8, #0
-    rsbs    r6, r6, #0
-    sbcs    r6, r6, r6
-    adcs    r0, r7, r0
-    adcs    r6, r8, #0xffffffff
+    ldr     r4, [r5, #16]
+    ldr     r2, [r5, #20]
+    ldr     r3, [r5, #24]
+    ldr     r11, [r5, #28]
+    mov     r5, #0
+    umaal   r6, r5, r12, r4
+    umaal   r8, r5, r12, r2
+    str     r6, [sp, #12]
+    mov     r6, r10
+    umaal   r6, r5, r12, r3
+    umaal   r0, r5, r12, r11
+    mov     r12, #0
+    umaal   r8, r12, lr, r4
+    umaal   r6, r12, lr, r2
+    umaal   r0, r12, lr, r3
+    umaal   r5, r12, lr, r11
+    str     r8, [sp, #16]
+    ldr     lr, [r1, #8]
+    ldr     r8, [r1, #12]
+    mov     r10, #0
+    umaal   r6, r10, lr, r4
+    umaal   r0, r10, lr, r2
+    umaal   r5, r10, lr, r3
+    umaal   r12, r10, lr, r11
+    mov     lr, #0
+    umaal   r0, lr, r8, r4
+    umaal   r5, lr, r8, r2
+    umaal   r12, lr, r8, r3
+    umaal   r10, lr, r8, r11
+    str     r0, [sp, #0]
+    ldr     r8, [r1, #16]
+    ldr     r0, [r1, #20]
+    umaal   r5, r9, r8, r4
+    umaal   r12, r9, r8, r2
+    umaal   r10, r9, r8, r3
+    umaal   lr, r9, r8, r11
+    umaal   r12, r7, r0, r4
+    umaal   r10, r7, r0, r2
+    umaal   lr, r7, r0, r3
+    umaal   r9, r7, r0, r11
+    ldr     r0, [r1, #24]
+    ldr     r8, [r1, #28]
+    ldr     r1, [sp, #8]
+    umaal   r10, r1, r0, r4
+    umaal   lr, r1, r0, r2
+    umaal   r9, r1, r0, r3
+    umaal   r7, r1, r0, r11
+    ldr     r0, [sp, #4]
+    umaal   lr, r0, r8, r4
+    umaal   r9, r0, r8, r2
+    umaal   r7, r0, r8, r3
+    umaal   r1, r0, r8, r11
+    /* Add the quotient's multiples: +0x1 at word 3, +0x1 at word 6, +0xffffffff at word 7 */
+    ldr     r2, [sp, #32]
+    ldr     r3, [sp, #20]
+    ldr     r4, [sp, #12]
+    ldr     r8, [sp, #24]
+    ldr     r11, [sp, #0]
+    adds    r2, r2, r3
+    adcs    r4, r4, r8
+    str     r0, [sp, #12]
+    mov     r0, #1
+    str     r1, [sp, #20]
+    mov     r1, #0
+    umaal   r6, r1, r0, r3
+    umaal   r11, r1, r0, r8
+    str     lr, [sp, #0]
+    mov     lr, #0xffffffff
+    str     r9, [sp, #4]
+    mov     r9, #0
+    umaal   r11, r9, lr, r3
+    str     r7, [sp, #8]
+    ldr     r3, [sp, #16]
+    ldr     r7, [sp, #28]
+    adcs    r3, r3, r7
+    adcs    r6, r6, r2
+    adcs    r11, r11, r4
+    sub     r1, r1, #0xffffffff
+    umaal   r5, r1, r0, r7
+    umaal   r12, r1, r0, r2
+    umaal   r10, r1, r0, r4
+    umaal   r5, r9, lr, r8
+    umaal   r12, r9, lr, r7
+    umaal   r10, r9, lr, r2
+    adcs    r2, r5, r3
+    adcs    r12, r12, r6
+    adcs    r5, r10, r11
+    ldr     r7, [sp, #0]
+    ldr     r8, [sp, #4]
+    ldr     r10, [sp, #8]
+    umaal   r7, r1, r0, r3
+    umaal   r8, r1, r0, r6
+    umaal   r10, r1, r0, r11
+    umaal   r7, r9, lr, r4
+    umaal   r8, r9, lr, r3
+    umaal   r10, r9, lr, r6
+    adcs    r0, r7, #0xffffffff
+    adcs    r3, r8, #0xffffffff
+    adcs    r4, r10, #0xffffffff
+    mov     r6, #0
+    ldr     r7, [sp, #20]
+    ldr     r8, [sp, #12]
+    umaal   r7, r1, r6, r6
+    umaal   r8, r1, r6, r6
+    umaal   r7, r9, lr, r11
+    sbcs    lr, r7, #1
+    adcs    r6, r8, r9
+    adcs    r1, r1, #0xffffffff
     /* Add N back if that went below zero */
-    adds    r2, r2, r6
-    ldr     r7, [sp, #32]
+    adds    r2, r2, r1
+    ldr     r7, [sp, #36]
     str     r2, [r7, #0]
-    adcs    r1, r1, r6
-    str     r1, [r7, #4]
-    adcs    r1, r12, r6
-    str     r1, [r7, #8]
-    adcs    r1, r4, #0
-    str     r1, [r7, #12]
-    adcs    r1, r5, #0
-    str     r1, [r7, #16]
-    adcs    r1, r3, #0
-    str     r1, [r7, #20]
-    adcs    r1, lr, r6, lsr #31
-    str     r1, [r7, #24]
-    adcs    r0, r0, r6
+    adcs    r2, r12, r1
+    str     r2, [r7, #4]
+    adcs    r2, r5, r1
+    str     r2, [r7, #8]
+    adcs    r0, r0, #0
+    str     r0, [r7, #12]
+    adcs    r0, r3, #0
+    str     r0, [r7, #16]
+    adcs    r0, r4, #0
+    str     r0, [r7, #20]
+    adcs    r0, lr, r1, lsr #31
+    str     r0, [r7, #24]
+    adcs    r0, r6, r1
     str     r0, [r7, #28]
-    add     sp, #36
+    add     sp, #40
     pop     {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .size   ls_p256_modmul, . - ls_p256_modmul

@@ -12,8 +12,8 @@
  * Overlap:   out may be the same pointer as a, but must not overlap otherwise
  * Arguments: out in r0, a in r1
  * Saves:     r4, r5, r6, r7, r8, r9, r10, r11, lr
- * Made with: method lazy-doubling, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0, unroll 1024
- * Costs:     209 cycles (modelled), 596 bytes of code, 68 bytes of stack
+ * Made with: method lazy-doubling, modulus-form montgomery, limb-bits 32, hybrid-width 4, karatsuba-depth 0, unroll 1024, schedule clean-weight=150,columns=3,constant-weight=300,rows-ahead0=2,seed=43
+ * Costs:     193 cycles (modelled), 556 bytes of code, 64 bytes of stack
  */
 #if !(defined(__thumb2__) && defined(__ARM_FEATURE_DSP))
 #error "ls_p256_modsqr was generated for nrf52840"
@@ -27,7 +27,7 @@
     .type   ls_p256_modsqr, %function
 ls_p256_modsqr:
     push    {r4, r5, r6, r7, r8, r9, r10, r11, lr}
-    sub     sp, #32
+    sub     sp, #28
     /* A product of 8 by 8 limbs */
     ldr     r2, [r1, #0]
     ldr     r3, [r1, #4]
@@ -49,159 +49,147 @@ ls_p256_modsqr:
     adcs    r7, r7, r7
     umaal   r6, r9, r3, r3
     umaal   r7, r9, r10, r10
-    str     r0, [sp, #28]
-    mov     r0, r10
-    umaal   r11, r0, r12, lr
-    str     r6, [sp, #24]
-    ldr     r6, [r1, #16]
+    str     r6, [sp, #20]
+    mov     r6, r10
+    umaal   r11, r6, r12, lr
+    str     r0, [sp, #24]
+    str     r8, [sp, #12]
+    ldr     r0, [r1, #16]
+    ldr     r8, [r1, #20]
     str     r4, [sp, #16]
     mov     r4, r10
-    umaal   r5, r4, r6, r2
-    umaal   r11, r4, r6, r3
-    umaal   r0, r4, r6, r12
+    umaal   r5, r4, r0, r2
+    umaal   r11, r4, r0, r3
+    umaal   r6, r4, r0, r12
     str     r7, [sp, #0]
     mov     r7, r10
-    umaal   r7, r4, r6, lr
-    str     r8, [sp, #4]
-    ldr     r8, [r1, #20]
-    mov     r6, r10
-    umaal   r11, r6, r8, r2
-    umaal   r0, r6, r8, r3
-    umaal   r7, r6, r8, r12
-    umaal   r4, r6, r8, lr
+    umaal   r7, r4, r0, lr
+    mov     r0, r10
+    umaal   r11, r0, r8, r2
+    umaal   r6, r0, r8, r3
+    umaal   r7, r0, r8, r12
+    umaal   r4, r0, r8, lr
     adcs    r5, r5, r5
     adcs    r11, r11, r11
     umaal   r5, r9, r12, r12
     umaal   r11, r9, r10, r10
+    str     r5, [sp, #4]
     str     r11, [sp, #8]
-    ldr     r11, [r1, #24]
-    ldr     r8, [r1, #28]
-    str     r5, [sp, #12]
-    mov     r5, r10
-    umaal   r0, r5, r11, r2
-    umaal   r7, r5, r11, r3
-    umaal   r4, r5, r11, r12
-    umaal   r6, r5, r11, lr
-    umaal   r7, r10, r8, r2
-    umaal   r4, r10, r8, r3
-    umaal   r6, r10, r8, r12
-    umaal   r5, r10, r8, lr
-    adcs    r0, r0, r0
-    adcs    r2, r7, r7
-    umaal   r0, r9, lr, lr
-    mov     r3, #0
-    umaal   r2, r9, r3, r3
-    ldr     r12, [r1, #16]
-    ldr     lr, [r1, #20]
-    mov     r7, r3
-    umaal   r6, r7, r12, lr
-    umaal   r5, r7, r12, r11
-    umaal   r10, r7, r12, r8
+    ldr     r5, [r1, #24]
+    ldr     r11, [r1, #28]
+    mov     r8, r10
+    umaal   r6, r8, r5, r2
+    umaal   r7, r8, r5, r3
+    umaal   r4, r8, r5, r12
+    umaal   r0, r8, r5, lr
+    umaal   r7, r10, r11, r2
+    umaal   r4, r10, r11, r3
+    umaal   r0, r10, r11, r12
+    umaal   r8, r10, r11, lr
+    adcs    r2, r6, r6
+    adcs    r3, r7, r7
+    umaal   r2, r9, lr, lr
+    mov     r12, #0
+    umaal   r3, r9, r12, r12
+    ldr     lr, [r1, #16]
+    ldr     r6, [r1, #20]
+    mov     r7, r12
+    umaal   r0, r7, lr, r6
+    umaal   r8, r7, lr, r5
+    umaal   r10, r7, lr, r11
     adcs    r4, r4, r4
-    adcs    r6, r6, r6
-    umaal   r4, r9, r12, r12
-    umaal   r6, r9, r3, r3
-    mov     r12, r3
-    umaal   r10, r12, lr, r11
-    umaal   r7, r12, lr, r8
-    adcs    r5, r5, r5
+    adcs    r0, r0, r0
+    umaal   r4, r9, lr, lr
+    umaal   r0, r9, r12, r12
+    mov     lr, r12
+    umaal   r10, lr, r6, r5
+    umaal   r7, lr, r6, r11
+    adcs    r8, r8, r8
     adcs    r10, r10, r10
-    umaal   r5, r9, lr, lr
-    umaal   r10, r9, r3, r3
-    mov     lr, r3
-    umaal   r12, lr, r11, r8
+    umaal   r8, r9, r6, r6
+    umaal   r10, r9, r12, r12
+    mov     r6, r12
+    umaal   lr, r6, r5, r11
     adcs    r7, r7, r7
-    adcs    r12, r12, r12
-    umaal   r7, r9, r11, r11
-    umaal   r12, r9, r3, r3
     adcs    lr, lr, lr
-    adcs    r11, r3, #0
-    umaal   lr, r9, r8, r8
-    add     r8, r11, r9
+    umaal   r7, r9, r5, r5
+    umaal   lr, r9, r12, r12
+    adcs    r5, r6, r6
+    adcs    r6, r12, #0
+    umaal   r5, r9, r11, r11
+    add     r6, r6, r9
     /* Add the quotient's multiples: +0x1 at word 3, +0x1 at word 6, +0xffffffff at word 7 */
     ldr     r9, [sp, #0]
-    ldr     r11, [sp, #4]
-    ldr     r1, [sp, #12]
+    ldr     r11, [sp, #12]
+    ldr     r1, [sp, #4]
     adds    r9, r9, r11
-    str     r8, [sp, #12]
-    ldr     r8, [sp, #16]
-    adcs    r1, r1, r8
-    str     lr, [sp, #16]
-    str     r12, [sp, #20]
-    ldr     lr, [sp, #8]
-    ldr     r12, [sp, #24]
-    adcs    lr, lr, r12
-    str     r7, [sp, #4]
-    mov     r7, #1
-    str     r10, [sp, #8]
-    mov     r10, r3
-    umaal   r0, r10, r7, r11
-    adcs    r0, r0, r9
-    umaal   r2, r10, r7, r8
-    str     r5, [sp, #0]
-    mov     r5, #0xffffffff
-    umaal   r2, r3, r5, r11
-    adcs    r2, r2, r1
-    sub     r10, r10, #0xffffffff
-    umaal   r4, r10, r7, r12
-    umaal   r4, r3, r5, r8
-    adcs    r4, r4, lr
-    umaal   r6, r10, r7, r9
-    umaal   r6, r3, r5, r12
-    adcs    r12, r6, r0
-    ldr     r6, [sp, #0]
-    ldr     r8, [sp, #8]
-    umaal   r6, r10, r7, r1
-    umaal   r6, r3, r5, r9
-    adcs    r6, r6, r2
-    umaal   r8, r10, r7, lr
-    umaal   r8, r3, r5, r1
-    adcs    r1, r8, #0xffffffff
+    str     r5, [sp, #12]
+    ldr     r5, [sp, #16]
+    adcs    r1, r1, r5
+    str     r6, [sp, #16]
+    mov     r6, #1
+    str     r7, [sp, #0]
+    mov     r7, r12
+    umaal   r2, r7, r6, r11
+    umaal   r3, r7, r6, r5
+    str     lr, [sp, #4]
+    mov     lr, #0xffffffff
+    umaal   r3, r12, lr, r11
+    ldr     r11, [sp, #8]
+    ldr     lr, [sp, #20]
+    adcs    r11, r11, lr
+    adcs    r2, r2, r9
+    adcs    r3, r3, r1
+    sub     r7, r7, #0xffffffff
+    umaal   r4, r7, r6, lr
+    umaal   r0, r7, r6, r9
+    umaal   r8, r7, r6, r1
+    mov     r6, #0xffffffff
+    umaal   r4, r12, r6, r5
+    umaal   r0, r12, r6, lr
+    umaal   r8, r12, r6, r9
+    adcs    lr, r4, r11
+    adcs    r0, r0, r2
+    adcs    r4, r8, r3
+    ldr     r5, [sp, #0]
     ldr     r8, [sp, #4]
-    umaal   r8, r10, r7, r0
-    umaal   r8, r3, r5, lr
-    adcs    lr, r8, #0xffffffff
-    ldr     r8, [sp, #20]
-    umaal   r8, r10, r7, r2
-    umaal   r8, r3, r5, r0
-    adcs    r0, r8, #0xffffffff
-    sbcs    r7, r7, r7
-    ldr     r8, [sp, #16]
-    adds    r8, r8, r10
-    sbcs    r9, r9, r9
-    umaal   r8, r3, r5, r2
-    rsbs    r2, r7, #0
-    sbcs    r2, r2, r2
-    sbcs    r2, r8, #1
-    sbcs    r5, r5, r5
-    rsbs    r7, r9, #0
-    sbcs    r7, r7, r7
-    ldr     r7, [sp, #12]
-    adcs    r7, r7, #0
-    mov     r8, #0
-    adcs    r8, r8, #0
-    rsbs    r5, r5, #0
-    sbcs    r5, r5, r5
-    adcs    r3, r7, r3
+    mov     r9, #1
+    umaal   r10, r7, r9, r11
+    umaal   r5, r7, r9, r2
+    umaal   r8, r7, r9, r3
+    umaal   r10, r12, r6, r1
+    umaal   r5, r12, r6, r11
+    umaal   r8, r12, r6, r2
+    adcs    r1, r10, #0xffffffff
+    adcs    r2, r5, #0xffffffff
     adcs    r5, r8, #0xffffffff
+    mov     r8, #0
+    ldr     r9, [sp, #12]
+    ldr     r10, [sp, #16]
+    umaal   r9, r7, r8, r8
+    umaal   r10, r7, r8, r8
+    umaal   r9, r12, r6, r3
+    sbcs    r3, r9, #1
+    adcs    r12, r10, r12
+    adcs    r6, r7, #0xffffffff
     /* Add N back if that went below zero */
-    adds    r4, r4, r5
-    ldr     r7, [sp, #28]
-    str     r4, [r7, #0]
-    adcs    r12, r12, r5
-    str     r12, [r7, #4]
-    adcs    r12, r6, r5
-    str     r12, [r7, #8]
-    adcs    r1, r1, #0
-    str     r1, [r7, #12]
-    adcs    r1, lr, #0
-    str     r1, [r7, #16]
-    adcs    r0, r0, #0
+    adds    lr, lr, r6
+    ldr     r7, [sp, #24]
+    str     lr, [r7, #0]
+    adcs    r0, r0, r6
+    str     r0, [r7, #4]
+    adcs    r0, r4, r6
+    str     r0, [r7, #8]
+    adcs    r0, r1, #0
+    str     r0, [r7, #12]
+    adcs    r0, r2, #0
+    str     r0, [r7, #16]
+    adcs    r0, r5, #0
     str     r0, [r7, #20]
-    adcs    r0, r2, r5, lsr #31
+    adcs    r0, r3, r6, lsr #31
     str     r0, [r7, #24]
-    adcs    r0, r3, r5
+    adcs    r0, r12, r6
     str     r0, [r7, #28]
-    add     sp, #32
+    add     sp, #28
     pop     {r4, r5, r6, r7, r8, r9, r10, r11, pc}
     .size   ls_p256_modsqr, . - ls_p256_modsqr

@@ -14,7 +14,7 @@
 /* Functions take plain pointers to these: with array parameters, gcc 12 reports overflows that cannot happen. */
 typedef ls_limb ls_p256_number[LS_P256_LIMBS];
 
-/* "scaled" is in Montgomery form; the rest are plain numbers. */
+/* "scaled" is times 2^256 mod p, as field elements are; the rest are plain numbers. */
 extern const ls_p256_number ls_p256_zero;
 extern const ls_p256_number ls_p256_one;
 extern const ls_p256_number ls_p256_p;

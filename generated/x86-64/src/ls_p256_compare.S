@@ -15,7 +15,7 @@
  * Costs:     14 cycles (modelled), 61 bytes of code, 8 bytes of stack
  */
 #if !(defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__))
-#error "ls_p256_compare was generated for x86-64"
+#error "ls_p256_compare was generated for x86-64-baseline"
 #endif
 
     .section .note.GNU-stack,"",%progbits

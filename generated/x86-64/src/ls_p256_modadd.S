@@ -16,7 +16,7 @@
  * Costs:     15 cycles (modelled), 109 bytes of code, 8 bytes of stack
  */
 #if !(defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__))
-#error "ls_p256_modadd was generated for x86-64"
+#error "ls_p256_modadd was generated for x86-64-baseline"
 #endif
 
     .section .note.GNU-stack,"",%progbits

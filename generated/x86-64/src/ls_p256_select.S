@@ -15,7 +15,7 @@
  * Costs:     12 cycles (modelled), 86 bytes of code, 8 bytes of stack
  */
 #if !(defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__))
-#error "ls_p256_select was generated for x86-64"
+#error "ls_p256_select was generated for x86-64-baseline"
 #endif
 
     .section .note.GNU-stack,"",%progbits

@@ -30,6 +30,7 @@ from limbsmith.verify.isa.x86.timing import host_field, time_on_host
 from limbsmith.verify.toolchain import cache_folder
 
 _HOST_ISAS = ("x86", "c")
+_REMATCH_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -125,12 +126,23 @@ class Bench:
             record = self._cache[repr(parameters)]
             yield Candidate(parameters, record["cost"], record["flash"], record["choices"])
 
+    def rematch(self, rivals: Sequence[Parameters]) -> list[float]:
+        """The best of several timings of each, taken in turn, so that a busy spell on the host slows them alike."""
+        with tempfile.TemporaryDirectory(dir=self._work.name) as scratch:
+            folders = [Path(scratch, str(number)) for number in range(len(rivals))]
+            list(self._pool.map(functools.partial(_build, self._contract, self._target), rivals, folders))
+            rounds = [[self._time(folder / "image.elf") for folder in folders] for _ in range(_REMATCH_ROUNDS)]
+        return [min(times) for times in zip(*rounds, strict=True)]
+
+    def _time(self, image: Path) -> float:
+        compiled_for = little_endian_target() if self._target.isa == "c" else self._target
+        if (nanoseconds := time_on_host(self._contract, compiled_for, read_image(image))) is None:
+            raise BadInputError(f"This machine cannot run {self._target.name} code, so it cannot time it.")
+        return nanoseconds
+
     def _record(self, parameters: Parameters, record: dict[str, Any], image: Path) -> None:
         if self._target.isa in _HOST_ISAS and image.exists():
-            compiled_for = little_endian_target() if self._target.isa == "c" else self._target
-            record["cost"] = time_on_host(self._contract, compiled_for, read_image(image))
-            if record["cost"] is None:
-                raise BadInputError(f"This machine cannot run {self._target.name} code, so it cannot time it.")
+            record["cost"] = self._time(image)
         image.unlink(missing_ok=True)
         self._cache[repr(parameters)] = record
         with self._cache_file.open("a") as file:

@@ -30,8 +30,9 @@ from limbsmith.verify.families import toolchain_for
 
 _ANY = Parameters()
 _BATCH = 16
-# Timings on the host vary by about this much, so a smaller gain is not believed.
-_NOISE = {"cycles": 0, "ns": 0.02}
+# Even timed in turn, two kernels differ by about this much, so a smaller gain is not believed.
+_NOISE = 0.02
+_CHALLENGERS = 2
 
 
 @dataclass
@@ -56,6 +57,10 @@ class Tuning:
 
 def _cost(candidate: Candidate) -> float:
     return math.inf if candidate.cost is None else candidate.cost
+
+
+def _rank(candidate: Candidate) -> tuple[float, int]:
+    return _cost(candidate), candidate.flash
 
 
 def tune_kernel(
@@ -153,17 +158,27 @@ class _Search:
         for first in range(0, len(fresh), _BATCH):
             if self.tried and time.monotonic() > self.deadline:
                 return
+            fitting = []
             for candidate in self.bench.measure(fresh[first : first + _BATCH]):
                 self.tried[candidate.parameters] = candidate
-                if candidate.cost is not None and candidate.flash <= self.budget and self._beats_best(candidate):
-                    self.best = candidate
+                if candidate.cost is not None and candidate.flash <= self.budget:
+                    fitting.append(candidate)
+            self._challenge(sorted(fitting, key=_rank)[:_CHALLENGERS])
             best = f"{self.best.cost:,.6g} {self.unit} in {self.best.flash:,} bytes" if self.best else "none fits yet"
             self.progress(f"Tried {len(self.tried)} ({subject}); best: {best}")
 
-    def _beats_best(self, candidate: Candidate) -> bool:
-        if self.best is None:
-            return True
-        return (_cost(candidate) * (1 + _NOISE[self.unit]), candidate.flash) < (_cost(self.best), self.best.flash)
+    def _challenge(self, challengers: Sequence[Candidate]) -> None:
+        if not challengers:
+            return
+        if self.best is None or self.unit == "cycles":
+            self.best = min([*filter(None, [self.best]), *challengers], key=_rank)
+            return
+        rivals = [self.best, *challengers]
+        times = self.bench.rematch([rival.parameters for rival in rivals])
+        holder, *others = (dataclasses.replace(rival, cost=cost) for rival, cost in zip(rivals, times, strict=True))
+        self.tried |= {each.parameters: each for each in (holder, *others)}
+        fastest = min(others, key=_rank)
+        self.best = fastest if _cost(fastest) * (1 + _NOISE) < _cost(holder) else holder
 
     def explore(self, contract: Contract, target: Target, fixed: Parameters) -> None:
         """Vary the split into calls and halves, then the method and width, then the form, until none of them gains."""
@@ -182,9 +197,9 @@ class _Search:
     def refine(self) -> None:
         """Change one choice of the schedule at a time, until none gains."""
         settled = None
-        while self.best and settled is not self.best:
-            settled = self.best
-            for name in settled.choices:
+        while self.best and settled != self.best.parameters:
+            settled = self.best.parameters
+            for name in self.best.choices:
                 centre, chosen = self.best.parameters, Schedule(self.best.parameters.schedule).chosen
                 texts = (schedule_text(chosen | {name: option}) for option in self.best.choices.get(name, ()))
                 self.measure([dataclasses.replace(centre, schedule=text) for text in texts], f"schedule: {name}")
