@@ -145,10 +145,12 @@ def test_an_i386_call_whose_output_covers_its_arguments(tmp_path):
 
 def test_select_through_a_multiplier_is_not_taken_for_a_sum(tmp_path):
     proved_kernel(tmp_path, "select", ARM, 32)
-    times_zero = "push {r4, lr}; sub sp, #16; mov r4, r0; movs r0, #0; str r0, [sp, #8]; mov r0, sp; mov r1, r4;"
-    times_zero += "add r2, sp, #8; bl k__mul32; ldr r0, [sp]; str r0, [r4]; add sp, #16; pop {r4, pc}\n"
-    helper = (
-        ".type k__mul32, %function\nk__mul32: ldr r1, [r1]; ldr r2, [r2]; umull r1, r2, r1, r2; strd r1, r2, [r0]\n"
-    )
-    edit(tmp_path / "k.S", "bx ", f"{times_zero}{helper}bx ")
-    assert "k fails the value check" in run("verify", tmp_path).error
+    times_zero = """
+        push {r0, lr}; bl 1f; ldr r1, [sp]; movs r0, #0; push {r0}; mov r2, sp; sub sp, #8; mov r0, sp; bl k__mul32
+        ldr r0, [sp]; add sp, #12; pop {r1, lr}; str r0, [r1]; bx lr
+        .type k__mul32, %function
+        k__mul32: ldr r1, [r1]; ldr r2, [r2]; umull r1, r2, r1, r2; strd r1, r2, [r0]; bx lr
+        1:
+    """
+    edit(tmp_path / "k.S", "    ", times_zero)
+    assert "a multiplier's result has no place in select" in run("verify", tmp_path).error

@@ -1,0 +1,29 @@
+"""Files as each format first wrote them. They are never regenerated: every later release must open them."""
+
+from support import ROOT, proved_kernel
+
+from limbsmith import api
+from limbsmith.targets.tuned import read_winners
+
+STORED = ROOT / "tests" / "stored" / "format1"
+
+
+def test_a_report_still_verifies():
+    report = api.verify_folder(STORED / "kernel")
+    assert report.ok
+    assert (report.kernels[0].contract.modulus, report.kernels[0].contract.r_bits) == (2**31 - 1, 32)
+
+
+def test_a_configuration_and_its_target_still_load():
+    configuration = api.read_configuration(STORED / "limbsmith.toml")
+    assert (configuration.features, configuration.lookups, configuration.prefix) == (["ecdh-p256"], "scan", "acme")
+    target = api.load_target(configuration.target)
+    assert (target.name, target.cpu, target.ram, target.clock_hz) == ("sensor", "atmega328p", 1024, 8_000_000)
+
+
+def test_a_tuning_result_still_builds(tmp_path):
+    (flags,) = read_winners(STORED / "winners.toml").values()
+    parameters = api.Parameters.from_flags(flags).given()
+    assert (
+        proved_kernel(tmp_path, "modmul", STORED / "sensor.toml", modulus=2**31 - 1, **parameters).contract.r_bits == 32
+    )
