@@ -213,3 +213,18 @@ class Builder(ABC):
                 yield 0
             else:
                 yield mask if word == self.ones else self.logic("and", word, mask)
+
+
+class MultiplyAddBuilder(Builder):
+    """For a core whose step is a product plus two words, so that a row needs no carry flag."""
+
+    @abstractmethod
+    def _multiply_add(self, x: Word, y: Word, first: Word, second: Word) -> Sequence[Word]:
+        """The two words of x * y + first + second."""
+
+    def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:
+        row = []
+        for partial, y in zip(accumulator, ys, strict=True):
+            low, addend = self._multiply_add(x, y, partial, addend)
+            row.append(low)
+        return [*row, addend]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from limbsmith.generator.builder import Builder, Logic, limit
+from limbsmith.generator.builder import Logic, MultiplyAddBuilder, limit
 from limbsmith.generator.ir import Buffer, Carry, Immediate, Instruction, Operand, Register, Slot, Value, Word
 
 # The first operand of each is its result. These three set the temporary; a product takes addends after its factors.
@@ -17,7 +17,7 @@ LOADED = "<loaded>"
 SELECTOR = Register("pick_b")
 
 
-class PortableBuilder(Builder):
+class PortableBuilder(MultiplyAddBuilder):
     """A carry is a word like any other, so any number of chains may run side by side."""
 
     column_group = 1
@@ -76,13 +76,6 @@ class PortableBuilder(Builder):
         largest = limit(x) * limit(y) + limit(first) + limit(second)
         low = self._compute(LOW, self.fresh(largest), total)
         return low, self._compute(HIGH, self.fresh(largest >> self.limb_bits), total)
-
-    def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:
-        row = []
-        for partial, y in zip(accumulator, ys, strict=True):
-            low, addend = self._multiply_add(x, y, partial, addend)
-            row.append(low)
-        return [*row, addend]
 
     def double_and_add_squares(self, cross: Iterator[Word], a: Sequence[Word]) -> list[Word]:
         result: list[Word] = []

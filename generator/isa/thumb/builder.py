@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from limbsmith.generator.builder import Builder, Logic, limit
+from limbsmith.generator.builder import Logic, MultiplyAddBuilder, limit
 from limbsmith.generator.ir import HOLD, Carry, Immediate, Instruction, Operand, Shifted, Slot, Value, Word
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, R
 
@@ -17,7 +17,7 @@ def is_immediate(value: int) -> bool:
     return value.bit_length() - (value & -value).bit_length() < 8
 
 
-class ThumbBuilder(Builder):
+class ThumbBuilder(MultiplyAddBuilder):
     """After a subtraction the flag holds the opposite of the borrow, so x - y - borrow is x + ~y + flag."""
 
     limb_bits = 32
@@ -109,11 +109,7 @@ class ThumbBuilder(Builder):
     def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:
         if 1 < len(ys) <= self.schedule.choose("hold-rows", 5, 0, 6):
             self.hold([x, addend, *ys, *accumulator])
-        row = []
-        for partial, y in zip(accumulator, ys, strict=True):
-            low, addend = self._multiply_add(x, y, partial, addend)
-            row.append(low)
-        return [*row, addend]
+        return super().multiply_row(accumulator, x, ys, addend)
 
     def double_and_add_squares(self, cross: Iterator[Word], a: Sequence[Word]) -> list[Word]:
         """The flag carries the doubling and a register carries the squares, so the two run side by side."""

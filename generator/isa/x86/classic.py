@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from limbsmith.generator.builder import limit
+from limbsmith.generator.builder import MultiplyAddBuilder, limit
 from limbsmith.generator.ir import Carry, Immediate, Instruction, Operand, Slot, Word
 from limbsmith.generator.isa.x86.builder import X86Builder
 from limbsmith.generator.isa.x86.registers import RAX, RDX
@@ -31,7 +31,7 @@ class _Product:
         self.emit("adc", RDX, Immediate(0), reads=[_HIGH, _FLAG], writes=[_HIGH, _FLAG])
 
 
-class ClassicBuilder(X86Builder):
+class ClassicBuilder(X86Builder, MultiplyAddBuilder):
     def _multiply_add(self, x: Word, y: Word, first: Word = 0, second: Word = 0) -> list[Word]:
         """x * y + first + second, which fits two words. `second` joins last, so it should be the one that is late."""
         if x == 0 or y in (0, 1):
@@ -50,13 +50,6 @@ class ClassicBuilder(X86Builder):
             product.emit("mov", Slot(writes=low), RAX, reads=[_LOW])
         product.emit("mov", Slot(writes=high), RDX, reads=[_HIGH])
         return [low, high]
-
-    def multiply_row(self, accumulator: Sequence[Word], x: Word, ys: Sequence[Word], addend: Word = 0) -> list[Word]:
-        row = []
-        for partial, y in zip(accumulator, ys, strict=True):
-            low, addend = self._multiply_add(x, y, partial, addend)
-            row.append(low)
-        return [*row, addend]
 
     def multiply_accumulate(self, words: Sequence[Word], x: Word, y: Word, times: int = 1) -> list[Word]:
         """Adds straight from RDX:RAX."""
