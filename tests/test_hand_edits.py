@@ -154,3 +154,29 @@ def test_select_through_a_multiplier_is_not_taken_for_a_sum(tmp_path):
     """
     edit(tmp_path / "k.S", "    ", times_zero)
     assert "a multiplier's result has no place in select" in run("verify", tmp_path).error
+
+
+def test_discarded_words_of_different_widths_are_not_all_taken_for_zero(tmp_path):
+    """The first shift drops a zero bit, and the second drops seven bits of b."""
+    proved_kernel(tmp_path, "add", "c", 32)
+    (tmp_path / "k.c").write_text("""
+#include <stdint.h>
+static void k__mul32(uint32_t *out, const uint32_t *a, const uint32_t *b) {
+    uint64_t t = (uint64_t)a[0] * b[0];
+    out[0] = (uint32_t)t;
+    out[1] = (uint32_t)(t >> 32);
+}
+unsigned k(uint32_t *out, const uint32_t *a, const uint32_t *b) {
+    uint32_t x[1];
+    uint32_t one[1];
+    uint32_t product[2];
+    x[0] = a[0];
+    one[0] = 1;
+    k__mul32(product, x, one);
+    uint64_t upper = (((uint64_t)b[0] * 4u) >> 1) >> 8;
+    uint64_t t = upper * 128u + product[0];
+    out[0] = (uint32_t)t;
+    return (uint16_t)(t >> 32);
+}
+""")
+    assert "k fails the value check" in run("verify", tmp_path).error
