@@ -40,6 +40,8 @@ class Builder(ABC):
     cheap_multiply = False
     # How many columns several carry chains cover before they take turns; 0 where that never pays.
     column_group = 0
+    # Whether the function is free to overwrite the registers that C has a callee keep.
+    private = False
 
     def __init__(self) -> None:
         self.code: list[Instruction] = []

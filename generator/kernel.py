@@ -70,6 +70,7 @@ def _routine(contract: Contract, backend: Backend, parameters: Parameters) -> tu
         buffers["out"].may_equal = tuple(buffers[name] for name in contract.in_place_inputs)
     builder = backend.new_builder(contract)
     builder.schedule = Schedule(parameters.schedule)
+    builder.private |= contract.private
     products = Products(builder, contract, parameters)
     write_operation(builder, contract, products, buffers)
     function = backend.finish(builder, list(buffers.values()))

@@ -82,10 +82,12 @@ class Contract:
     public_data: bool = False
     # N is not `modulus`, which stays 0, but comes in one more array, followed by its constants.
     runtime_modulus: bool = False
+    # Only generated code calls it, so it need keep no register but the stack pointer.
+    private: bool = False
 
     def __post_init__(self) -> None:
         check_identifier(self.symbol, "symbol")
-        modular = find_operation(self.operation).modular
+        modular = self.kind.modular
         if not MIN_BITS <= self.bits <= MAX_BITS:
             raise BadInputError(f"{quoted(self.bits)} bits is outside the limit of {MIN_BITS} to {MAX_BITS} bits.")
         if self.runtime_modulus and self.modulus:
@@ -106,7 +108,7 @@ class Contract:
 
     @property
     def kind(self) -> Operation:
-        return OPERATIONS[self.operation]
+        return find_operation(self.operation)
 
     @property
     def limbs(self) -> int:
@@ -203,6 +205,7 @@ class Contract:
             "modulus": RUNTIME if self.runtime_modulus else hex(self.modulus) if self.modulus else None,
             "r_bits": self.r_bits,
             "public_data": self.public_data,
+            **({"private": True} if self.private else {}),
             "equation": self.equation,
             "precondition": self.precondition,
             "overlap": self.overlap,
@@ -210,12 +213,7 @@ class Contract:
 
     @staticmethod
     def from_json(row: Mapping[str, Any]) -> "Contract":
-        sizes = bits, limb_bits, r_bits = row["bits"], row["limb_bits"], row["r_bits"]
-        if any(type(size) is not int for size in sizes) or limb_bits < 1:
-            raise ValueError("a kernel's sizes are not valid")
-        runtime, public = row["modulus"] == RUNTIME, row["public_data"] is True
-        modulus = 0 if runtime else int(row["modulus"] or "0", 16)
-        return Contract(row["symbol"], row["operation"], bits, limb_bits, modulus, r_bits, public, runtime)
+        return Contract(**shared_fields(row))
 
     def expected(self, inputs: Mapping[str, int]) -> tuple[int | None, int | None]:
         """The output array and the returned value, by Python's integers."""
@@ -234,3 +232,19 @@ class Contract:
         exact = {"reduce": a, "modadd": a + b, "modsub": a - b}.get(self.operation, a * b)
         modulus = self.modulus or inputs[MODULUS] % self.capacity
         return exact * pow(2, -self.r_bits, modulus) % modulus, None
+
+
+def shared_fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    """What every kind of contract reads from its row of a report."""
+    sizes = {name: row[name] for name in ("bits", "limb_bits", "r_bits")}
+    if any(type(size) is not int for size in sizes.values()) or sizes["limb_bits"] < 1:
+        raise ValueError("a kernel's sizes are not valid")
+    runtime = row["modulus"] == RUNTIME
+    return sizes | {
+        "symbol": row["symbol"],
+        "operation": row["operation"],
+        "modulus": 0 if runtime else int(row["modulus"] or "0", 16),
+        "public_data": row["public_data"] is True,
+        "runtime_modulus": runtime,
+        "private": row.get("private") is True,
+    }

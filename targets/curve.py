@@ -23,6 +23,13 @@ class Curve:
     gx: int
     gy: int
     n: int
+    h: int = 1
+    # The form of the field's kernels, where the user names one.
+    modulus_form: str | None = None
+
+    @property
+    def order_bytes(self) -> int:
+        return (self.n.bit_length() + 7) // 8
 
     @property
     def field_bytes(self) -> int:
@@ -34,8 +41,8 @@ def _curves_by_alias() -> dict[str, Curve]:
     curves = {}
     for path in sorted((Path(__file__).parent / "curves").glob("*.toml")):
         table = read_toml(path)
-        numbers = {key: parse_integer(table[key]) for key in ("p", "a", "b", "gx", "gy", "n")}
-        curve = Curve(path.stem, table["nist-name"], table["sec-name"], **numbers)
+        p, a, b, gx, gy, n = (parse_integer(table[key]) for key in ("p", "a", "b", "gx", "gy", "n"))
+        curve = Curve(path.stem, table["nist-name"], table["sec-name"], p, a, b, gx, gy, n)
         for alias in (curve.name, curve.nist_name, curve.sec_name, *table["aliases"]):
             curves[_folded(alias)] = curve
     return curves

@@ -9,6 +9,9 @@ class Status(enum.IntEnum):
     LS_ERR_LENGTH = 2
     LS_ERR_PRIVATE_KEY = 3
     LS_ERR_POINT = 4
+    LS_ERR_SIGNATURE = 5
+    LS_ERR_RNG = 6
+    LS_ERR_ENCODING = 7
 
 
 MEANINGS = {
@@ -16,5 +19,8 @@ MEANINGS = {
     Status.LS_ERR_NULL: "a pointer is null",
     Status.LS_ERR_LENGTH: "an input has the wrong length",
     Status.LS_ERR_PRIVATE_KEY: "the private key is outside 1..n-1",
-    Status.LS_ERR_POINT: "the peer's point is badly encoded or not on the curve",
+    Status.LS_ERR_POINT: "a public key is badly encoded or not a point of the group",
+    Status.LS_ERR_SIGNATURE: "the signature is not valid",
+    Status.LS_ERR_RNG: "the random generator failed, or gave no usable value",
+    Status.LS_ERR_ENCODING: "the input is not strict DER",
 }

@@ -14,6 +14,12 @@ def test_a_report_still_verifies():
     assert (report.kernels[0].contract.modulus, report.kernels[0].contract.r_bits) == (2**31 - 1, 32)
 
 
+def test_a_library_still_verifies():
+    report = api.verify_folder(STORED / "library")
+    assert report.ok
+    assert [function.symbol for function in report.functions] == ["ls_p256_public_key", "ls_p256_ecdh"]
+
+
 def test_a_configuration_and_its_target_still_load():
     configuration = api.read_configuration(STORED / "limbsmith.toml")
     assert (configuration.features, configuration.lookups, configuration.prefix) == (["ecdh-p256"], "scan", "acme")

@@ -3,7 +3,7 @@
 import itertools
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric import ec
 
@@ -11,6 +11,7 @@ from limbsmith.targets.curve import Curve
 from limbsmith.targets.status import Status
 from limbsmith.verify.emulator import EmulationError, Emulator, Run
 from limbsmith.verify.vectors import Exchange
+from limbsmith.verify.verdict import FunctionVerdict
 
 _RANDOM_KEYS = 4
 _OPENSSL = "agrees with OpenSSL"
@@ -24,16 +25,6 @@ class Case:
     inputs: tuple[bytes, ...]
     output: bytes
     status: Status = Status.LS_OK
-
-
-@dataclass
-class FunctionVerdict:
-    symbol: str
-    tests: dict[str, int] = field(default_factory=dict)
-    failure: str | None = None
-    failing_input: dict[str, str] | None = None
-    cycles: int | None = None
-    stack: int | None = None
 
 
 def check_ecdh(emulator: Emulator, prefix: str, curve: Curve, vectors: Sequence[Exchange]) -> Iterator[FunctionVerdict]:

@@ -4,19 +4,29 @@ import dataclasses
 import gc
 import pickle
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.inversion import InversionContract
+from limbsmith.targets.lookup import LookupContract
 from limbsmith.targets.numbers import MAX_BITS, MIN_BITS
 from limbsmith.targets.target import Target
 from limbsmith.verify.families import family_for
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.image import Image
+from limbsmith.verify.inversion import prove_inversion
 from limbsmith.verify.lifter import Callee, Lifted, Lifter
+from limbsmith.verify.lookup import prove_lookup
 from limbsmith.verify.program import Program
 from limbsmith.verify.prover.algebra import AlgebraicProof
 from limbsmith.verify.verdict import Failure, KernelVerdict
+
+_SPECIAL_PROOFS: dict[type, Callable[[Any, Lifted], None]] = {
+    InversionContract: prove_inversion,
+    LookupContract: prove_lookup,
+}
 
 
 def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[KernelVerdict, list[dict[str, int]]]:
@@ -94,7 +104,11 @@ def _proved_checks(lifters: Sequence[Lifter]) -> Iterator[str]:
             raise lifter.memory.overlap_fault
     yield "overlap"
     contract, meanings = lifters[0].contract, _distinct_meanings(lifters)
-    if contract.operation in ("select", "compare"):
+    if special := _SPECIAL_PROOFS.get(type(contract)):
+        for lifted in meanings:
+            special(contract, lifted)
+        yield from ("value", "range")
+    elif contract.operation in ("select", "compare"):
         from limbsmith.verify.prover.bitvector import prove_by_bits  # z3 is slow to import
 
         for lifted in meanings:

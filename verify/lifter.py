@@ -89,6 +89,9 @@ class Lifter(ABC):
     def hand_over(self, count: int) -> list[Datum]:
         """A call's arguments. Checks what the convention demands, and forgets all that the callee need not keep."""
 
+    def forget_saved_registers(self) -> None:  # noqa: B027
+        """After `hand_over`, for a private callee. Nothing is left to do where that already forgets them all."""
+
     def call_by_contract(self, destination: int) -> bool:
         """If the destination is a proved multiplier, take its contract for the effect of calling it."""
         if (callee := self.callees.get(destination)) is None:

@@ -1,13 +1,18 @@
 """Runs a kernel in its emulator against Python's integers."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.inversion import InversionContract
+from limbsmith.targets.lookup import LookupContract
 from limbsmith.targets.target import Target
 from limbsmith.verify.emulator import EmulationError, Emulator, Run
 from limbsmith.verify.families import family_for
 from limbsmith.verify.image import Image
+from limbsmith.verify.inversion import inversion_samples
+from limbsmith.verify.lookup import lookup_samples
 from limbsmith.verify.samples import sample_inputs
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
@@ -18,13 +23,19 @@ _INSTRUCTIONS = 10_000_000
 # After a failed proof, look longer for an input that shows why.
 _SEARCH_CASES = 4000
 _SEARCH_INSTRUCTIONS = 100_000_000
+_SPECIAL_SAMPLES: dict[type, Callable[[Any, int], Iterator[dict[str, int]]]] = {
+    InversionContract: inversion_samples,
+    LookupContract: lookup_samples,
+}
 
 
 def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspects: list[dict[str, int]]) -> None:
     contract = verdict.contract
     searching = min(_SEARCH_CASES, _SEARCH_INSTRUCTIONS // (verdict.instructions + 1)) if verdict.failures else 0
     cases = max(_FEWEST_CASES, min(CASES, _INSTRUCTIONS // (verdict.instructions + 1)))
-    samples = itertools.islice(sample_inputs(contract, target.int_bits), max(cases, searching))
+    samples = itertools.islice(
+        _SPECIAL_SAMPLES.get(type(contract), sample_inputs)(contract, target.int_bits), max(cases, searching)
+    )
     counts = set()
     with family_for(target).emulator(image, target) as emulator:
         verdict.emulator, verdict.cycle_basis = emulator.name, emulator.cycle_basis

@@ -1,4 +1,4 @@
-"""What was found out about one kernel."""
+"""What was found out about one kernel or function."""
 
 from dataclasses import dataclass, field
 
@@ -34,3 +34,18 @@ class KernelVerdict:
     @property
     def proved(self) -> bool:
         return set(self.passed) >= PROOF_CHECKS.keys() and not self.failures
+
+
+@dataclass
+class FunctionVerdict:
+    symbol: str
+    tests: dict[str, int] = field(default_factory=dict)
+    failure: str | None = None
+    failing_input: dict[str, str] | None = None
+    cycles: int | None = None
+    stack: int | None = None
+    # What linking this function alone takes.
+    flash: int | None = None
+    static_ram: int | None = None
+    # The most cycles between the call, each call of the progress callback, and the return.
+    progress_gap: int | None = None

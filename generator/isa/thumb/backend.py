@@ -95,7 +95,7 @@ class ThumbBackend(Backend):
         usable = {*ARGUMENTS, R[12], *allocation.touched, *taken}
         reach = Reach(self.thumb2, usable)
         body = [_expanded(step) for step in reach.rewrite(code)]
-        saved = [register for register in CALLEE_SAVED if register in usable]
+        saved = [register for register in ((LR,) if builder.private else CALLEE_SAVED) if register in usable]
         entry, leaving = self._saving(saved)
         code = [*entry, *reach.move_stack("sub", frame_bytes), *body, *reach.move_stack("add", frame_bytes), *leaving]
         return Function(code, [register.name for register in saved])

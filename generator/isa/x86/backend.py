@@ -87,7 +87,8 @@ class X86Backend(Backend):
         allocation = self._allocate(builder, arguments)
         calls = any(step.mnemonic == ARGUMENT for step in allocation.code)
         code, frame_limbs = spill_to_frame(allocation.code, _OUTGOING if calls and not convention.arguments else 0)
-        saved = [register for register in convention.callee_saved if register in allocation.touched]
+        kept = () if builder.private else convention.callee_saved
+        saved = [register for register in kept if register in allocation.touched]
         lowering = Lowering(convention, builder.limb_bits, code, frame_limbs, saved)
         return Function(lowering.function(), [sized(register, convention.pointer_bits).name for register in saved])
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from limbsmith.pipeline import dispatch
 from limbsmith.pipeline.export import digest
-from limbsmith.pipeline.report import Library, Manifest, Report, read_manifest
+from limbsmith.pipeline.report import Manifest, Report, read_manifest
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError, CheckFailedError
+from limbsmith.targets.features import Library
 from limbsmith.targets.target import Target
-from limbsmith.verify.ecdh import FunctionVerdict, check_ecdh
+from limbsmith.verify.ecdh import check_ecdh
 from limbsmith.verify.emulator import Emulator
 from limbsmith.verify.families import family_for, toolchain_for, trusts_compiler
 from limbsmith.verify.image import Image
@@ -19,7 +20,7 @@ from limbsmith.verify.kernel import prove_kernel
 from limbsmith.verify.toolchain import BuildError
 from limbsmith.verify.trials import emulate_kernel
 from limbsmith.verify.vectors import Exchange, read_cdh_vectors
-from limbsmith.verify.verdict import KernelVerdict
+from limbsmith.verify.verdict import FunctionVerdict, KernelVerdict
 
 Progress = Callable[[str], None]
 Vectors = Mapping[str, Sequence[Exchange]]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbsmith.pipeline.report import Library
 from limbsmith.targets.contract import check_identifier
 from limbsmith.targets.curve import Curve, curve_names, find_curve
 from limbsmith.targets.documents import check_keys, read_toml
 from limbsmith.targets.errors import BadInputError, unknown
+from limbsmith.targets.features import ECDH, Library, Suite
 from limbsmith.targets.numbers import parse_size
 from limbsmith.targets.target import Target, load_target, target_argument
 
@@ -74,7 +74,12 @@ def resolve(configuration: Configuration) -> BuildRequest:
         raise unknown("lookups", lookups, LOOKUPS)
     prefix = "ls" if configuration.prefix is None else check_identifier(configuration.prefix, "prefix").rstrip("_")
     curves = _curves(_DEFAULT_FEATURES if configuration.features is None else configuration.features)
-    library = Library(prefix, curves, lookups == "direct" or (lookups == "auto" and not target.cached_ram))
+    library = Library(
+        prefix,
+        tuple(Suite(curve, frozenset([ECDH])) for curve in curves),
+        lookups == "direct" or (lookups == "auto" and not target.cached_ram),
+        revision=1,
+    )
 
     words = ["limbsmith", "build", "--target", target_argument(target)]
     words += "--with", ",".join(f"ecdh-{curve.name}" for curve in curves), "--lookups", lookups, "--prefix", prefix

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from limbsmith.targets.target import Target, load_target
-from limbsmith.verify.ecdh import FunctionVerdict
 from limbsmith.verify.emulator import Emulator
+from limbsmith.verify.verdict import FunctionVerdict
 
 ADX, BASELINE = "adx", "baseline"
 # What runtime/ls_cpu.h caches.

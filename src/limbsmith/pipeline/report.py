@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from limbsmith.targets.contract import Contract, check_identifier
-from limbsmith.targets.curve import Curve, find_curve
+from limbsmith.targets.contracts import contract_from_json
+from limbsmith.targets.curve import find_curve
 from limbsmith.targets.documents import read_text
 from limbsmith.targets.errors import BadInputError
+from limbsmith.targets.features import ECDH, Library, Suite
 from limbsmith.targets.target import Target, target_from_table
-from limbsmith.verify.ecdh import FunctionVerdict
 from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS
 from limbsmith.verify.toolchain import tool_version
-from limbsmith.verify.verdict import KernelVerdict
+from limbsmith.verify.verdict import FunctionVerdict, KernelVerdict
 
 FORMAT = 1
 REPORT = "report.json"
@@ -45,13 +46,6 @@ class KernelEntry:
     parameters: Mapping[str, str | int]
     command: str
     fallback: Target | None = None
-
-
-@dataclass(frozen=True)
-class Library:
-    prefix: str
-    curves: tuple[Curve, ...]
-    direct_lookups: bool
 
 
 @dataclass
@@ -202,7 +196,7 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
     target = target_from_table(document["target_definition"], "target_definition")
     kernels = []
     for row in document["kernels"]:
-        contract = Contract.from_json(row)
+        contract = contract_from_json(row)
         own = row.get("target_definition")
         fallback = target_from_table(own, "a kernel's target_definition") if own else None
         if fallback and (fallback.isa != target.isa or not fallback.core.features <= target.core.features):
@@ -220,6 +214,9 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
         if len(curves) != len(library["with"]):
             raise ValueError("it names an unknown curve")
         manifest.library = Library(
-            check_identifier(library["prefix"], "prefix"), curves, library["lookups"] == "direct"
+            check_identifier(library["prefix"], "prefix"),
+            tuple(Suite(curve, frozenset([ECDH])) for curve in curves),
+            library["lookups"] == "direct",
+            revision=1,
         )
     return manifest

@@ -86,7 +86,7 @@ class AvrLifter(Lifter):
             raise NotProvedError("abi", "an interrupt here would see half of the new stack pointer")
 
     def check_convention(self) -> None:
-        for index in () if _HELPER.search(self.contract.symbol) else _SAVED:
+        for index in () if self.contract.private or _HELPER.search(self.contract.symbol) else _SAVED:
             if self.registers[index] is not self._on_entry[index]:
                 raise NotProvedError("abi", f"r{index} is not restored")
         if self.registers[1] != 0:

@@ -54,7 +54,7 @@ class ThumbLifter(Lifter):
         return "thumb2" not in self._features and (name != "bl" if size == 4 else name in ("cbz", "cbnz"))
 
     def check_convention(self) -> None:
-        for index in range(4, 12):
+        for index in () if self.contract.private else range(4, 12):
             if self.registers[index] is not self._on_entry[index]:
                 raise NotProvedError("abi", f"r{index} is not restored")
         if self.memory.stack_floor:
@@ -65,6 +65,10 @@ class ThumbLifter(Lifter):
         for index in (0, 1, 2, 3, 12, _LR):
             self.registers[index] = Unknown(f"r{index} after a call")
         return arguments
+
+    def forget_saved_registers(self) -> None:
+        for index in range(4, 12):
+            self.registers[index] = Unknown(f"r{index} after a call")
 
     def returned(self) -> list[Datum]:
         return [self.registers[0]]

@@ -67,7 +67,7 @@ class X86Lifter(Lifter):
         self.dispatch(step.mnemonic, step.operands)
 
     def check_convention(self) -> None:
-        for name in _SAVED[self._bits]:
+        for name in () if self.contract.private else _SAVED[self._bits]:
             if self.registers[name] is not self._on_entry[name]:
                 raise NotProvedError("abi", f"{name if self._bits == 64 else 'e' + name[1:]} is not restored")
         if self.memory.stack_floor != self.call_bytes:
@@ -85,6 +85,10 @@ class X86Lifter(Lifter):
             self.registers[name] = Unknown(f"{name} after a call")
         self.overflow = Unknown("the flags after a call")
         return arguments
+
+    def forget_saved_registers(self) -> None:
+        for name in _SAVED[self._bits]:
+            self.registers[name] = Unknown(f"{name} after a call")
 
     def returned(self) -> list[Datum]:
         return [self._get("eax", 32)]
