@@ -1,23 +1,42 @@
-"""Short-Weierstrass curves, one TOML file each in curves/, and the moduli they name."""
+"""Short-Weierstrass curves, one TOML file each in curves/ or a table from the user, and the moduli they name."""
 
 import functools
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from limbsmith.targets.documents import read_toml
-from limbsmith.targets.errors import unknown
+from limbsmith.targets.curve_checks import check_generator, check_primes, checked_cofactor
+from limbsmith.targets.documents import check_keys, read_toml
+from limbsmith.targets.errors import BadInputError, quoted, unknown
 from limbsmith.targets.numbers import parse_integer
+
+_NUMBERS = ("p", "a", "b", "gx", "gy", "n")
+_KEYS: dict[str, type | tuple[type, ...]] = {**dict.fromkeys((*_NUMBERS, "h"), (str, int)), "modulus-form": str}
+_OTHER_MODULI = dict.fromkeys(("curve25519", "x25519", "p25519"), 2**255 - 19)
+_MAX_NAME_LENGTH = 32
+# A curve's name follows the prefix in the names of files, functions and macros, as these words do.
+_RESERVED = re.compile(
+    r"(sha|shake|rsa|aes|camellia|dsa|kcdsa|dh|ffdhe|modp|rfc)([0-9].*)?"
+    r"|config|copy|cpu|curve|der|ecdh|ecdsa|eckcdsa|err|field|flash|hash|hmac|kernel|limb|load|max|memory|must"
+    r"|noinline|nonce|number|ok|order|progress|ring|rng|shared|status|verify|wipe|zero"
+)
+_SAFE_ORDER_BITS = 224
+_SAFE_EMBEDDING_DEGREE = 100
 
 
 @dataclass(frozen=True)
 class Curve:
     """y^2 = x^3 + ax + b modulo p, with a base point (gx, gy) of prime order n."""
 
+    # As it stands in C names.
     name: str
+    # As it is shown to people.
     nist_name: str
     sec_name: str
     p: int
+    # A small negative a stays negative, such as -3. Every other number is reduced.
     a: int
     b: int
     gx: int
@@ -35,13 +54,26 @@ class Curve:
     def field_bytes(self) -> int:
         return (self.p.bit_length() + 7) // 8
 
+    @property
+    def generator(self) -> tuple[int, int]:
+        return self.gx, self.gy
+
+    @property
+    def shipped(self) -> bool:
+        return find_curve(self.name) is not None
+
+    def to_table(self) -> dict[str, str]:
+        """What curve_from_table reads."""
+        table = {key: hex(getattr(self, key)) for key in (*_NUMBERS, "h")}
+        return table if self.modulus_form is None else {**table, "modulus-form": self.modulus_form}
+
 
 @functools.cache
 def _curves_by_alias() -> dict[str, Curve]:
     curves = {}
     for path in sorted((Path(__file__).parent / "curves").glob("*.toml")):
         table = read_toml(path)
-        p, a, b, gx, gy, n = (parse_integer(table[key]) for key in ("p", "a", "b", "gx", "gy", "n"))
+        p, a, b, gx, gy, n = (parse_integer(table[key]) for key in _NUMBERS)
         curve = Curve(path.stem, table["nist-name"], table["sec-name"], p, a, b, gx, gy, n)
         for alias in (curve.name, curve.nist_name, curve.sec_name, *table["aliases"]):
             curves[_folded(alias)] = curve
@@ -64,6 +96,74 @@ def parse_modulus(text: str) -> int:
     """A curve's name for its field prime, or any spelling of a number."""
     if curve := find_curve(text):
         return curve.p
+    if _folded(text) in _OTHER_MODULI:
+        return _OTHER_MODULI[_folded(text)]
     if re.fullmatch(r"[a-z][\w-]*", text, re.IGNORECASE) and re.search(r"[g-z]", text, re.IGNORECASE):
-        raise unknown("modulus name", text, _curves_by_alias())
+        raise unknown("modulus name", text, [*_curves_by_alias(), *_OTHER_MODULI])
     return parse_integer(text)
+
+
+def curve_from_table(name: str, table: Mapping[str, Any], source: object) -> Curve:
+    """The user's [curves.NAME], checked. Errors start with `source`."""
+    folded = _checked_name(name, source)
+    where = f"{source}: curve {quoted(name)}"
+    if not isinstance(table, Mapping):
+        raise BadInputError(f"{where} must be a table with the keys {', '.join(_NUMBERS)}.")
+    check_keys(table, _KEYS, where)
+    if missing := [key for key in _NUMBERS if key not in table]:
+        raise BadInputError(f"{where} lacks {', '.join(missing)}.")
+    try:
+        p, a, b, gx, gy, n = (_number(table, key) for key in _NUMBERS)
+        h = _number(table, "h") if "h" in table else None
+        check_primes(p, n)
+        for key, value in ("a", a), ("b", b):
+            if abs(value) >= p:
+                raise BadInputError(f"{key} must be above -p and below p.")
+        a = a % p - p if -a % p in range(1, 256) else a % p
+        curve = Curve(folded, folded, folded, p, a, b % p, gx, gy, n, modulus_form=table.get("modulus-form"))
+        check_generator(curve, curve.generator, n)
+        return replace(curve, h=checked_cofactor(curve, n, h))
+    except BadInputError as error:
+        raise BadInputError(f"{where}: {error}") from error
+
+
+def _checked_name(name: str, source: object) -> str:
+    problem = None
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*", name):
+        problem = "must start with a letter and hold only letters and digits, since it goes into C names"
+    elif len(name) > _MAX_NAME_LENGTH:
+        problem = f"is longer than the limit of {_MAX_NAME_LENGTH} characters"
+    elif curve := find_curve(name):
+        problem = f"belongs to the built-in curve {curve.nist_name}; choose another"
+    elif _RESERVED.fullmatch(name.lower()) or name.lower() in _OTHER_MODULI:
+        problem = "is reserved for the library's own files and functions; choose another"
+    if problem:
+        raise BadInputError(f"{source}: the curve name {quoted(name)} {problem}.")
+    return name.lower()
+
+
+def _number(table: Mapping[str, Any], key: str) -> int:
+    value: str | int = table[key]
+    if isinstance(value, int):
+        return value
+    try:
+        return parse_modulus(value) if key == "p" else parse_integer(value)
+    except BadInputError as error:
+        raise BadInputError(f"{key}: {error}") from error
+
+
+def weaknesses(curve: Curve) -> list[str]:
+    """A sentence for each known reason to distrust a curve that is sound enough to build."""
+    found = []
+    bits = curve.n.bit_length()
+    if bits < _SAFE_ORDER_BITS:
+        found.append(
+            f"{curve.nist_name} has an order of {bits} bits, which gives about {bits // 2} bits of security; "
+            f"new designs need an order of at least {_SAFE_ORDER_BITS} bits."
+        )
+    if degree := next((k for k in range(1, _SAFE_EMBEDDING_DEGREE) if pow(curve.p, k, curve.n) == 1), None):
+        found.append(
+            f"{curve.nist_name} has embedding degree {degree}: a pairing moves its discrete logarithms "
+            f"into a field of {(curve.p**degree).bit_length()} bits, where they may be much easier."
+        )
+    return found
