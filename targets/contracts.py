@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from limbsmith.targets import inversion, lookup
+from limbsmith.targets import fused, inversion, lookup, routine
 from limbsmith.targets.contract import Contract
 
 _KINDS: dict[str, type[Contract]] = {
     **dict.fromkeys(inversion.OPERATIONS, inversion.InversionContract),
     **dict.fromkeys(lookup.OPERATIONS, lookup.LookupContract),
+    **dict.fromkeys(routine.LAWS, routine.RoutineContract),
+    fused.FUSED: fused.FusedContract,
 }
 
 

@@ -5,6 +5,8 @@ from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Pointer, Unknown, Wire
 
 STACK = "stack"
+# Constants among the code, by their addresses.
+TABLE = "table"
 
 
 class Memory:

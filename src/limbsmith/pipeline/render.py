@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from limbsmith.generator.field import Caller
 from limbsmith.generator.kernel import Kernel
 from limbsmith.targets.contract import Contract
 from limbsmith.verify.families import family_for
@@ -46,4 +47,5 @@ def render_kernel(kernel: Kernel, command: str, verdict: KernelVerdict | None) -
     contract = kernel.contract
     arguments = [*contract.arrays, *filter(None, [contract.kind.selector])]
     template = "kernel" + family_for(kernel.backend.target).suffix
-    return render(template, kernel=kernel, command=command, verdict=verdict, arguments=arguments)
+    callees = dict.fromkeys(kernel.callees if isinstance(kernel, Caller) else ())
+    return render(template, kernel=kernel, command=command, verdict=verdict, arguments=arguments, callees=callees)

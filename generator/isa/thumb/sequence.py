@@ -1,0 +1,62 @@
+"""Routines on Thumb. The workspace's address stays in r4, or on the stack where the callees keep no register."""
+
+from collections.abc import Mapping, Sequence
+
+from limbsmith.generator.backend import Function
+from limbsmith.generator.ir import Address, Immediate, Instruction, Register, RegisterList, Symbol, comment, instruction
+from limbsmith.generator.isa.thumb.constants import by_shifts
+from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, PC, SP, R
+from limbsmith.generator.sequence import Call, Tier
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+
+_BASE = R[4]
+_WIDE_REACH, _SHORT_REACH = 4095, 255
+
+
+def wrapper(target: Target, callee: Contract) -> Function:
+    return _saving_all("thumb2" in target.core.features, [instruction("bl", Symbol(callee.symbol))])
+
+
+def routines(target: Target, bodies: Mapping[str, Sequence[Call]], tier: Tier) -> list[Function]:
+    return [_routine("thumb2" in target.core.features, calls) for calls in bodies.values()]
+
+
+def _routine(thumb2: bool, calls: Sequence[Call]) -> Function:
+    if not any(call.callee.private for call in calls):
+        body = [instruction("mov", _BASE, R[0]), *(step for call in calls for step in _call(thumb2, call))]
+        return Function([_listed("push", _BASE, LR), *body, _listed("pop", _BASE, PC)], [_BASE.name, LR.name])
+    body = [step for call in calls for step in (instruction("ldr", _BASE, Address(SP)), *_call(thumb2, call))]
+    return _saving_all(thumb2, body)
+
+
+def _listed(mnemonic: str, *registers: Register) -> Instruction:
+    return instruction(mnemonic, RegisterList(registers))
+
+
+def _saving_all(thumb2: bool, body: Sequence[Instruction]) -> Function:
+    """r0 is pushed too, on top, which also keeps the stack aligned to eight bytes."""
+    if thumb2:
+        entry, leaving = [_listed("push", R[0], *CALLEE_SAVED)], [_listed("pop", R[0], *R[4:12], PC)]
+    else:
+        # PUSH and POP cannot name r8 to r11.
+        pairs = list(zip(R[4:8], R[8:12], strict=True))
+        entry = [_listed("push", *R[4:8], LR), *(instruction("mov", low, high) for low, high in pairs)]
+        entry.append(_listed("push", R[0], *R[4:8]))
+        leaving = [_listed("pop", R[0], *R[4:8]), *(instruction("mov", high, low) for low, high in pairs)]
+        leaving.append(_listed("pop", *R[4:8], PC))
+    return Function([*entry, *body, *leaving], [register.name for register in CALLEE_SAVED])
+
+
+def _call(thumb2: bool, call: Call) -> list[Instruction]:
+    code = [comment(call.text)]
+    for register, offset in zip(ARGUMENTS, call.offsets, strict=False):
+        if offset == 0:
+            code.append(instruction("mov", register, _BASE))
+        elif thumb2 and offset <= _WIDE_REACH:
+            code.append(instruction("addw", register, _BASE, Immediate(offset)))
+        elif offset <= _SHORT_REACH:
+            code += instruction("mov", register, _BASE), instruction("adds", register, Immediate(offset))
+        else:
+            code += *by_shifts(register, offset), instruction("adds", register, _BASE, register)
+    return [*code, instruction("bl", Symbol(call.callee.symbol))]
