@@ -21,16 +21,26 @@ enum { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
 #endif
 
 enum command { WRITE, READ, LOAD, CALL };
-enum fault { NO_FAULT, CRASHED, BROKE_CONVENTION };
-enum { ARGUMENT_COUNT = 6 };
+enum fault { NO_FAULT, CRASHED, BROKE_CONVENTION, CHANGED_SAVED_REGISTERS };
+enum { ARGUMENT_COUNT = 10 };
+
+/* Follows a CALL request. A driver that counts cycles notes each arrival at the watched address. */
+struct inputs {
+    uint64_t watched, arguments[ARGUMENT_COUNT];
+};
 
 struct outcome {
-    uint64_t fault, result, cycles;
+    uint64_t fault, result, cycles, longest_gap;
 };
+
+/* For a driver that counts no cycles. */
+static inline unsigned seconds_allowed(uint64_t cycles) {
+    return 1 + (unsigned)(cycles >> 25);
+}
 
 /* Where these bytes are in the driver's own memory, or NULL. */
 static uint8_t *locate(enum command command, uint64_t address, uint64_t size);
-static struct outcome call(uint64_t entry, const uint64_t arguments[ARGUMENT_COUNT], uint64_t limit);
+static struct outcome call(uint64_t entry, const struct inputs *inputs, uint64_t limit);
 
 /* Reads from standard input, or writes to any other descriptor. Returns whether every byte went through. */
 static int transfer(int descriptor, void *bytes, size_t size) {
@@ -56,11 +66,11 @@ static int serve(uint64_t free_start, uint64_t free_end) {
     while (transfer(STDIN_FILENO, request, sizeof request)) {
         const uint64_t size = request[2];
         if (request[0] == CALL) {
-            uint64_t arguments[ARGUMENT_COUNT] = {0};
-            if (!transfer(STDIN_FILENO, arguments, sizeof arguments)) {
+            struct inputs inputs = {0};
+            if (!transfer(STDIN_FILENO, &inputs, sizeof inputs)) {
                 return 1;
             }
-            struct outcome outcome = call(request[1], arguments, size);
+            struct outcome outcome = call(request[1], &inputs, size);
             if (!transfer(replies, &outcome, sizeof outcome)) {
                 return 1;
             }

@@ -1,20 +1,23 @@
 """Calls the functions of an image on an emulated core."""
 
 import contextlib
-import struct
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
+from limbsmith.verify.arguments import PAINT, Address, Argument, Opaque, Pointers, Size, Stored, stored
 from limbsmith.verify.image import Image
 
-PAINT = b"\xa5"
 _GUARD = 16
-# Instructions or cycles: far more than any operation takes, and a few seconds of emulation.
-RUN_LIMIT = 400_000_000
+# Cycles after which a function is taken never to return. P-521 on AVR, with looped kernels, needs about a billion.
+RUN_LIMIT, KERNEL_LIMIT = 4_000_000_000, 400_000_000
+ARGUMENT_COUNT = 10
+BROKE_CONVENTION = "it did not restore the registers that it must"
+# For the arguments that a function does not take. No two bytes are alike, so that a register left changed is noticed.
+_UNUSED = [0x6160 + 0x0202 * position for position in range(ARGUMENT_COUNT)]
 
 
 class EmulationError(Exception):
@@ -28,6 +31,17 @@ class Run:
     result: int
     cycles: int | None
     stack: bytes
+    # The most cycles between the entry, each call of the watched function, and the return.
+    longest_gap: int | None = None
+
+
+class Outcome(NamedTuple):
+    """The returned register, and the cycles from the first instruction through the return."""
+
+    result: int
+    cycles: int | None
+    longest_gap: int | None
+    changed_saved_registers: bool = False
 
 
 class Emulator(ABC):
@@ -36,6 +50,7 @@ class Emulator(ABC):
     cycle_basis: str
     # Arrays go at the bottom of this memory, and the stack grows down from its top.
     arena: range
+    byte_order: Literal["little", "big"] = "little"
 
     def __init__(self, image: Image) -> None:
         self.image = image
@@ -47,8 +62,8 @@ class Emulator(ABC):
     def read(self, address: int, size: int) -> bytes: ...
 
     @abstractmethod
-    def execute(self, entry: int, arguments: Sequence[int]) -> tuple[int, int | None]:
-        """The returned register, and the cycles from the first instruction through the return."""
+    def execute(self, entry: int, arguments: Sequence[int], limit: int, watched: int | None) -> Outcome:
+        """There are always ARGUMENT_COUNT arguments. Those that go on the stack lie above the arena."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -59,44 +74,95 @@ class Emulator(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def call(self, symbol: str, *arguments: int | bytearray, misalign: int = 0) -> Run:
-        """A bytearray is passed by address and updated; the same one twice is the same address."""
-        memory = bytearray(PAINT * len(self.arena))
+    def pointer_to(self, symbol: str) -> int:
+        return self.image.address_of(symbol)
+
+    def call(
+        self, symbol: str, *arguments: Argument, misalign: int = 0, watch: str | None = None, limit: int | None = None
+    ) -> Run:
+        """A bytearray is passed by address and updated; the same one twice is the same address. None is null."""
+        if len(arguments) > ARGUMENT_COUNT:
+            raise ValueError(f"An emulated function takes at most {ARGUMENT_COUNT} arguments.")
+        objects = stored(arguments)
         places: dict[int, slice] = {}
         free = _GUARD + -self.arena.start % 8
-        arrays = {id(array): array for array in arguments if isinstance(array, bytearray)}
-        for key, array in arrays.items():
-            places[key] = slice(free + misalign, free + misalign + len(array))
-            memory[places[key]] = array
-            free += (misalign + len(array) + 7) // 8 * 8 + _GUARD
+        for key, value in objects.items():
+            skew, size = misalign if isinstance(value, bytearray) else 0, self._size_of(value)
+            places[key] = slice(free + skew, free + skew + size)
+            free += (skew + size + 7) // 8 * 8 + _GUARD
         if free >= len(self.arena):
             raise EmulationError("its arguments do not fit the RAM")
+        memory = bytearray(PAINT * len(self.arena))
+        for key, value in objects.items():
+            memory[places[key]] = self._content(value, places)
         self.write(self.arena.start, bytes(memory))
-        registers = [each if isinstance(each, int) else self.arena[places[id(each)].start] for each in arguments]
-        result, cycles = self.execute(self.image.address_of(symbol), registers)
+
+        words = [*(self._word(each, places) for each in arguments), *_UNUSED[len(arguments) :]]
+        kernel = self.image.kernels.get(symbol)
+        limit = limit or (KERNEL_LIMIT if kernel else RUN_LIMIT)
+        watched = self.image.address_of(watch) if watch else None
+        result, cycles, gap, changed = self.execute(self.image.address_of(symbol), words, limit, watched)
+        if changed and not (kernel and kernel.private):
+            raise EmulationError(BROKE_CONVENTION)
 
         after = bytearray(self.read(self.arena.start, len(self.arena)))
-        for key, array in arrays.items():
-            array[:] = after[places[key]]
-            after[places[key]] = PAINT * len(array)
+        for key, value in objects.items():
+            content = after[places[key]]
+            after[places[key]] = PAINT * len(content)
+            if isinstance(value, Size):
+                value.value = int.from_bytes(content, self.byte_order)
+            elif not isinstance(value, Pointers):
+                self._array(value)[:] = content
         if after[:free] != PAINT * free:
             raise EmulationError("it wrote outside its arguments, or its stack outgrew the RAM")
-        return Run(result, cycles, bytes(after[free:].lstrip(PAINT)))
+        return Run(result, cycles, bytes(after[free:].lstrip(PAINT)), gap if watch else None)
+
+    def _array(self, value: bytearray | Opaque) -> bytearray:
+        if isinstance(value, bytearray):
+            return value
+        return value.content if self.byte_order == "little" else value.big_endian_content
+
+    def _size_of(self, value: Stored) -> int:
+        if isinstance(value, bytearray | Opaque):
+            return len(self._array(value))
+        return self.image.pointer_bytes * (len(value.members) if isinstance(value, Pointers) else 1)
+
+    def _content(self, value: Stored, places: Mapping[int, slice]) -> bytes:
+        if isinstance(value, bytearray | Opaque):
+            return bytes(self._array(value))
+        members = value.members if isinstance(value, Pointers) else (value.value,)
+        size = self.image.pointer_bytes
+        return b"".join(
+            (self._word(each, places) % (1 << 8 * size)).to_bytes(size, self.byte_order) for each in members
+        )
+
+    def _word(self, value: Argument, places: Mapping[int, slice]) -> int:
+        if value is None or isinstance(value, int):
+            return value or 0
+        if isinstance(value, Address):
+            return self.pointer_to(value.symbol)
+        return self.arena.start + int(places[id(value)].start)
 
 
 class DrivenEmulator(Emulator):
     """An emulator in a process of its own, which speaks the protocol of driver.h. Bad code cannot take us down."""
 
-    byte_order = "<"
     _WRITE, _READ, _LOAD, _CALL = range(4)
-    _FAULTS = ("", "it crashed or did not return", "it did not restore the registers that it must")
+    _NOWHERE = (1 << 64) - 1
+    _FAULTS = ("", "it crashed or did not return", BROKE_CONVENTION)
+    _CHANGED_SAVED_REGISTERS = 3
 
     def __init__(self, image: Image, command: Sequence[str | Path]) -> None:
         super().__init__(image)
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        start, stop = struct.unpack(f"{self.byte_order}2Q", self._exchange(b"", 16))
-        self.arena = range(start, stop)
+        self.arena = range(*self._unpack(self._exchange(b"", 16)))
+
+    def _pack(self, *words: int) -> bytes:
+        return b"".join(word.to_bytes(8, self.byte_order) for word in words)
+
+    def _unpack(self, reply: bytes) -> list[int]:
+        return [int.from_bytes(reply[start : start + 8], self.byte_order) for start in range(0, len(reply), 8)]
 
     def _exchange(self, request: bytes, reply_size: int) -> bytes:
         assert self._process.stdin and self._process.stdout
@@ -111,22 +177,20 @@ class DrivenEmulator(Emulator):
         return reply
 
     def load_code(self, address: int, content: bytes) -> None:
-        self._exchange(struct.pack(f"{self.byte_order}3Q", self._LOAD, address, len(content)) + content, 0)
+        self._exchange(self._pack(self._LOAD, address, len(content)) + content, 0)
 
     def write(self, address: int, content: bytes) -> None:
-        self._exchange(struct.pack(f"{self.byte_order}3Q", self._WRITE, address, len(content)) + content, 0)
+        self._exchange(self._pack(self._WRITE, address, len(content)) + content, 0)
 
     def read(self, address: int, size: int) -> bytes:
-        return self._exchange(struct.pack(f"{self.byte_order}3Q", self._READ, address, size), size)
+        return self._exchange(self._pack(self._READ, address, size), size)
 
-    def execute(self, entry: int, arguments: Sequence[int]) -> tuple[int, int | None]:
-        request = struct.pack(
-            f"{self.byte_order}9Q", self._CALL, entry, RUN_LIMIT, *arguments, *[0] * (6 - len(arguments))
-        )
-        fault, result, cycles = struct.unpack(f"{self.byte_order}3Q", self._exchange(request, 24))
-        if fault:
+    def execute(self, entry: int, arguments: Sequence[int], limit: int, watched: int | None) -> Outcome:
+        request = self._pack(self._CALL, entry, limit, self._NOWHERE if watched is None else watched, *arguments)
+        fault, result, cycles, gap = self._unpack(self._exchange(request, 32))
+        if fault not in (0, self._CHANGED_SAVED_REGISTERS):
             raise EmulationError(self._FAULTS[fault])
-        return result, cycles or None
+        return Outcome(result, cycles or None, gap or None, bool(fault))
 
     def close(self) -> None:
         self._process.kill()

@@ -35,6 +35,9 @@ class Image:
     # For code that is proved from its text: each file by name, and the same files built for the other byte order.
     sources: Mapping[str, str] = field(default_factory=dict)
     big_endian: "Image | None" = None
+    # The symbols that are not data.
+    functions: frozenset[str] = frozenset()
+    pointer_bytes: int = 8
 
     def address_of(self, symbol: str) -> int:
         return self.symbols[symbol][0]
@@ -62,16 +65,34 @@ def read_image(path: Path) -> Image:
     ]
     # A Thumb function's symbol has its lowest bit set.
     is_arm = elf["e_machine"] == "EM_ARM"
-    symbols, local_functions, not_thumb = {}, {}, set()
+    symbols, local_functions, not_thumb, functions = {}, {}, set(), set()
     for symbol in (symbol for table in elf.iter_sections("SHT_SYMTAB") for symbol in table.iter_symbols()):
-        address = symbol["st_value"] & ~int(is_arm)
+        is_data = symbol["st_info"]["type"] == "STT_OBJECT"
+        address = symbol["st_value"] & ~int(is_arm and not is_data)
         if symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_UNDEF":
             symbols[symbol.name] = address, symbol["st_size"]
+            if not is_data:
+                functions.add(symbol.name)
             if is_arm and address == symbol["st_value"]:
                 not_thumb.add(symbol.name)
         elif symbol["st_info"]["type"] == "STT_FUNC" and not (is_arm and address == symbol["st_value"]):
             local_functions[symbol.name] = address
+    flash, static_ram = memory_use(elf)
+    return Image(
+        path,
+        segments,
+        symbols,
+        local_functions,
+        flash,
+        static_ram,
+        frozenset(not_thumb),
+        functions=frozenset(functions),
+        pointer_bytes=2 if elf["e_machine"] == "EM_AVR" else elf.elfclass // 8,
+    )
+
+
+def memory_use(elf: ELFFile) -> tuple[int, int]:
+    """Bytes of flash, and of static RAM."""
     loaded = [section for section in elf.iter_sections() if section["sh_flags"] & 2]
     flash = sum(section["sh_size"] for section in loaded if section["sh_type"] == "SHT_PROGBITS")
-    static_ram = sum(section["sh_size"] for section in loaded if section["sh_flags"] & 1)
-    return Image(path, segments, symbols, local_functions, flash, static_ram, frozenset(not_thumb))
+    return flash, sum(section["sh_size"] for section in loaded if section["sh_flags"] & 1)

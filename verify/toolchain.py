@@ -1,5 +1,6 @@
 """Finds and runs the compilers. Commands are lists of arguments and never pass through a shell."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -8,13 +9,17 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from limbsmith.targets.errors import CheckFailedError, MissingToolError
+from limbsmith.verify.callgraph import Dialect
 from limbsmith.verify.image import Image, read_image
+from limbsmith.verify.objects import Compiled, fingerprint, recall, remember
 
 _C_FLAGS = ("-std=c99", "-ffreestanding", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
+_TELLING = re.compile(r"error:|undefined|not defined|overflow|not fit|not within", re.IGNORECASE)
 
 
 class BuildError(CheckFailedError):
@@ -32,7 +37,7 @@ def run_tool(*command: str | Path, folder: Path | None = None) -> str:
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=folder, env=environment)
     if done.returncode:
         lines = done.stderr.splitlines() or [f"{command[0]} ended with status {done.returncode}"]
-        telling = [line for line in lines if re.search(r"error:|undefined|overflow|not fit|not within", line, re.I)]
+        telling = [line for line in lines if _TELLING.search(line)]
         raise BuildError((telling or lines)[0].strip())
     return done.stdout
 
@@ -50,20 +55,66 @@ class Toolchain:
     optimization: str
     link_flags: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ("-lgcc",)
+    dialect: Dialect | None = None
+    # Link flags that lift the chip's limits, so that code too large for it can still be measured.
+    unbounded_flags: tuple[str, ...] = ()
 
     def tool(self, name: str) -> str:
         return find_tool(self.prefix + name, self.package)
 
     def link(self, sources: Sequence[Path], output: Path, entry: str, c_flags: Sequence[str] = ()) -> Image:
         """Build the sources into one bare image, with line numbers for messages."""
-        flags = (*self.chip_flags, self.optimization, *_C_FLAGS, *c_flags, "-g", "-Wa,--gdwarf-2", "-nostdlib")
-        linking = (*self.link_flags, f"-Wl,-e,{entry}", *self.libraries, "-o", str(output))
-        run_tool(self.tool("gcc"), *flags, *(source.resolve() for source in sources), *linking)
+        if len(sources) > 1:
+            compiled = self.compile(sources, c_flags)
+            with tempfile.TemporaryDirectory(prefix="limbsmith-") as folder, contextlib.suppress(BuildError):
+                self.link_objects(write_objects(compiled, Path(folder)), output, entry, c_flags)
+                return read_image(output)
+        # After a failed link this gives the message, since a remembered object may name a folder that is gone.
+        self.link_objects([source.resolve() for source in sources], output, entry, c_flags)
         return read_image(output)
+
+    def link_objects(self, inputs: Sequence[Path], output: Path, entry: str, flags: Sequence[str] = ()) -> None:
+        run_tool(*self._command(flags), *inputs, f"-Wl,-e,{entry}", *self.libraries, "-o", output)
+
+    def compile(self, sources: Sequence[Path], c_flags: Sequence[str] = ()) -> list[Compiled]:
+        """In parallel, and only those files that this process has not already compiled."""
+        command, paths = self._command(c_flags), [source.resolve() for source in sources]
+        keys = [fingerprint(path, command) for path in paths]
+        results, pool = [], ThreadPoolExecutor(os.cpu_count())
+        try:
+            jobs = [recall(key) or pool.submit(_compile, command, path) for key, path in zip(keys, paths, strict=True)]
+            for key, job in zip(keys, jobs, strict=True):
+                results.append(job if isinstance(job, Compiled) else job.result())
+                remember(key, results[-1])
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results
+
+    def _command(self, c_flags: Sequence[str]) -> tuple[str, ...]:
+        flags = (*self.chip_flags, self.optimization, *_C_FLAGS, *c_flags, "-g", "-Wa,--gdwarf-2", "-nostdlib")
+        return self.tool("gcc"), *flags, *self.link_flags
 
     def source_line(self, image: Image, address: int) -> str | None:
         place = run_tool(self.tool("addr2line"), "-s", "-e", image.path, hex(address)).split(" (")[0].strip()
         return None if "?" in place else place
+
+
+def _compile(command: Sequence[str], source: Path) -> Compiled:
+    with tempfile.TemporaryDirectory(prefix="limbsmith-") as folder:
+        output = Path(folder, f"{source.stem}.o")
+        by_products = ("-fstack-usage", "-save-temps=obj") if source.suffix == ".c" else ()
+        run_tool(*command, *by_products, "-c", source, "-o", output)
+        assembly, stack_usage = (
+            output.with_suffix(suffix).read_text(errors="replace") if by_products else "" for suffix in (".s", ".su")
+        )
+        return Compiled(source.name, output.read_bytes(), assembly, stack_usage)
+
+
+def write_objects(compiled: Sequence[Compiled], folder: Path) -> list[Path]:
+    paths = [folder / f"{position}-{each.name}.o" for position, each in enumerate(compiled)]
+    for path, each in zip(paths, compiled, strict=True):
+        path.write_bytes(each.object_code)
+    return paths
 
 
 def build_driver(compiler: str, source: Path, flags: Sequence[str], packages: str) -> Path:

@@ -10,6 +10,7 @@ from limbsmith.verify.toolchain import build_driver, find_tool
 
 # avr-ld places RAM at this address, to keep it apart from flash.
 _RAM = 0x800000
+_POINTER_LIMIT = 1 << 16
 
 
 class AvrEmulator(DrivenEmulator):
@@ -32,3 +33,10 @@ class AvrEmulator(DrivenEmulator):
                 self.arena = range(
                     max(self.arena.start, segment.address - _RAM + len(segment.content)), self.arena.stop
                 )
+
+    def pointer_to(self, symbol: str) -> int:
+        address = self.image.address_of(symbol)
+        pointer = address // 2 if symbol in self.image.functions else address % _RAM
+        if pointer >= _POINTER_LIMIT:
+            raise EmulationError(f"{symbol} lies too high in flash for a 16-bit pointer")
+        return pointer

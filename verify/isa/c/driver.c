@@ -8,11 +8,11 @@ enum {
     CODE_START = 0x10000000,
     CODE_SIZE = 0x1000000,
     ARENA_SIZE = 0x2000,
-    ARENA_START = CODE_START + CODE_SIZE - ARENA_SIZE,
-    SECONDS_ALLOWED = 20
+    ARENA_START = CODE_START + CODE_SIZE - ARENA_SIZE
 };
 
-typedef uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+typedef uint64_t word;
+typedef word (*function)(word, word, word, word, word, word, word, word, word, word);
 
 static uint8_t *memory;
 
@@ -21,13 +21,13 @@ static uint8_t *locate(enum command command, uint64_t address, uint64_t size) {
     return address >= CODE_START && address + size <= CODE_START + CODE_SIZE ? memory + (address - CODE_START) : NULL;
 }
 
-static struct outcome call(uint64_t entry, const uint64_t arguments[ARGUMENT_COUNT], uint64_t limit) {
-    (void)limit;
+static struct outcome call(uint64_t entry, const struct inputs *inputs, uint64_t limit) {
+    const word *a = inputs->arguments;
     const function callee = (function)(uintptr_t)entry; /* NOLINT(performance-no-int-to-ptr) */
-    alarm(SECONDS_ALLOWED);
-    const uint64_t result = callee(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+    alarm(seconds_allowed(limit));
+    const uint64_t result = callee(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
     alarm(0);
-    return (struct outcome){NO_FAULT, result, 0};
+    return (struct outcome){NO_FAULT, result, 0, 0};
 }
 
 int main(void) {

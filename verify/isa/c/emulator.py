@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from limbsmith.targets.target import Target
-from limbsmith.verify.emulator import DrivenEmulator, EmulationError, Emulator, Run
+from limbsmith.verify.arguments import Argument, Pointers, Size, stored
+from limbsmith.verify.emulator import DrivenEmulator, EmulationError, Emulator, Outcome, Run
 from limbsmith.verify.families import family_for
 from limbsmith.verify.image import Image
 from limbsmith.verify.isa.c.toolchain import BIG_ENDIAN, little_endian_target
@@ -13,7 +14,7 @@ from limbsmith.verify.toolchain import build_driver, find_tool
 
 
 class _SparcEmulator(DrivenEmulator):
-    byte_order = ">"
+    byte_order = "big"
 
     def __init__(self, image: Image) -> None:
         source = Path(__file__).parent / "driver.c"
@@ -46,26 +47,36 @@ class BothOrdersEmulator(Emulator):
     def read(self, address: int, size: int) -> bytes:
         return self._little.read(address, size)
 
-    def execute(self, entry: int, arguments: Sequence[int]) -> tuple[int, int | None]:
-        return self._little.execute(entry, arguments)[0], None
+    def execute(self, entry: int, arguments: Sequence[int], limit: int, watched: int | None) -> Outcome:
+        return Outcome(self._little.execute(entry, arguments, limit, watched).result, None, None)
 
     def close(self) -> None:
         self._running.close()
 
-    def call(self, symbol: str, *arguments: int | bytearray, misalign: int = 0) -> Run:
+    def call(
+        self, symbol: str, *arguments: Argument, misalign: int = 0, watch: str | None = None, limit: int | None = None
+    ) -> Run:
         # A kernel takes limbs, and a library function bytes.
         contract = self.image.kernels.get(symbol)
         size = contract.limb_bytes if contract else 1
-        arrays = [each for each in arguments if isinstance(each, bytearray)]
-        twins = {id(array): _swapped(array, size) for array in arrays}
-        run = super().call(symbol, *arguments, misalign=misalign)
+        objects = stored(arguments)
+        arrays = {key: _swapped(each, size) for key, each in objects.items() if isinstance(each, bytearray)}
+        sizes = {key: Size(each.value) for key, each in objects.items() if isinstance(each, Size)}
+
+        def twin(value: Argument) -> Argument:
+            if isinstance(value, Pointers):
+                return Pointers(*map(twin, value.members))
+            return arrays.get(id(value), sizes.get(id(value), value))
+
+        run = super().call(symbol, *arguments, misalign=misalign, watch=watch, limit=limit)
         try:
-            repeat = self._big.call(symbol, *(twins.get(id(each), each) for each in arguments), misalign=misalign)
+            repeat = self._big.call(symbol, *map(twin, arguments), misalign=misalign, limit=limit)
         except EmulationError as error:
             raise EmulationError(f"on big-endian SPARC64, {error}") from None
         returns = contract is None or contract.kind.returns != "void"
-        same_arrays = all(_swapped(twins[id(array)], size) == array for array in arrays)
-        if not same_arrays or (returns and (run.result ^ repeat.result) & self._int_mask):
+        same_arrays = all(_swapped(array, size) == objects[key] for key, array in arrays.items())
+        same_sizes = all(sizes[key].value == each.value for key, each in objects.items() if isinstance(each, Size))
+        if not (same_arrays and same_sizes) or (returns and (run.result ^ repeat.result) & self._int_mask):
             raise EmulationError("its result on big-endian SPARC64 is not the one on x86-64")
         return run
 

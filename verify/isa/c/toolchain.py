@@ -30,4 +30,4 @@ class BothOrdersToolchain(Toolchain):
 
 
 def portable_toolchain() -> Toolchain:
-    return BothOrdersToolchain(**dataclasses.asdict(toolchain_for(little_endian_target())))
+    return BothOrdersToolchain(**vars(toolchain_for(little_endian_target())))

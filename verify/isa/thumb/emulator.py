@@ -1,26 +1,24 @@
 """Runs Thumb code on Unicorn, and adds up the modelled cycles of each block that it enters."""
 
-import itertools
-import signal
-from collections import Counter
 from collections.abc import Sequence
 
 import unicorn
 from unicorn import arm_const
 
 from limbsmith.targets.target import Target
-from limbsmith.verify.emulator import EmulationError, Emulator
+from limbsmith.verify.emulator import ARGUMENT_COUNT, BROKE_CONVENTION, EmulationError, Emulator, Outcome
 from limbsmith.verify.image import Image
-from limbsmith.verify.isa.thumb.cycles import MODELS, CycleModel
+from limbsmith.verify.isa.thumb.counter import Block, BlockCounter
+from limbsmith.verify.isa.thumb.cycles import MODELS
 from limbsmith.verify.isa.thumb.lifter import thumb_decoder
 from limbsmith.verify.lifter import Decoded
 
 _FLASH_SIZE = 1 << 22
 _RAM, _RAM_SIZE = 0x20000000, 1 << 15
 _RETURN = _FLASH_SIZE - 16
-_MAX_BLOCKS = 3_000_000
 _ARGUMENTS = [getattr(arm_const, f"UC_ARM_REG_R{number}") for number in range(4)]
 _SAVED = [getattr(arm_const, f"UC_ARM_REG_R{number}") for number in range(4, 12)]
+_STACKED_BYTES = 4 * (ARGUMENT_COUNT - len(_ARGUMENTS))
 _CPUS = {
     "cortex-m0": arm_const.UC_CPU_ARM_CORTEX_M0,
     "cortex-m0plus": arm_const.UC_CPU_ARM_CORTEX_M0,
@@ -29,7 +27,6 @@ _CPUS = {
     "cortex-m7": arm_const.UC_CPU_ARM_CORTEX_M7,
     "cortex-m33": arm_const.UC_CPU_ARM_CORTEX_M33,
 }
-Block = tuple[int, int]
 
 
 class ThumbEmulator(Emulator):
@@ -47,15 +44,13 @@ class ThumbEmulator(Emulator):
         self._core.mem_map(_RAM, _RAM_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         for segment in image.segments:
             self.write(segment.address, segment.content)
-        self.arena = range(_RAM + image.static_ram + 8, _RAM + _RAM_SIZE)
-        self._blocks: list[Block] = []
-        self._costs: dict[tuple[Block | None, Block], int] = {}
-        self._core.hook_add(unicorn.UC_HOOK_BLOCK, self._enter_block)
+        data_end = max([_RAM, *(segment.address + len(segment.content) for segment in image.segments)])
+        self.arena = range(data_end + 8, _RAM + _RAM_SIZE - _STACKED_BYTES)
+        self._counter = BlockCounter(self._core, self._cost)
+        self._decoded: dict[Block, list[Decoded]] = {}
 
-    def _enter_block(self, _core: object, address: int, size: int, _data: object) -> None:
-        self._blocks.append((address, size))
-        if len(self._blocks) > _MAX_BLOCKS:
-            self._core.emu_stop()
+    def pointer_to(self, symbol: str) -> int:
+        return self.image.address_of(symbol) | (symbol in self.image.functions)
 
     def write(self, address: int, content: bytes) -> None:
         self._core.mem_write(address, content)
@@ -64,46 +59,44 @@ class ThumbEmulator(Emulator):
         return bytes(self._core.mem_read(address, size))
 
     def close(self) -> None:
-        self._blocks = []
+        self._decoded = {}
 
-    def execute(self, entry: int, arguments: Sequence[int]) -> tuple[int, int | None]:
+    def execute(self, entry: int, arguments: Sequence[int], limit: int, watched: int | None) -> Outcome:
         kept = {register: 0x5AFE0000 + register for register in _SAVED} | {arm_const.UC_ARM_REG_SP: self.arena.stop}
-        given = dict(zip(_ARGUMENTS[: len(arguments)], arguments, strict=True))
+        # Scratch registers are set too: what an earlier call left there might be pushed, and pass for a leak.
+        given = dict(zip(_ARGUMENTS, arguments, strict=False)) | {arm_const.UC_ARM_REG_R12: 0}
         for register, value in {**kept, **given, arm_const.UC_ARM_REG_LR: _RETURN | 1}.items():
             self._core.reg_write(register, value)
-        self._blocks = []
-        # A KeyboardInterrupt inside the block hook would be swallowed, and lose that block's cycles.
-        unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        stacked = (word % (1 << 32) for word in arguments[len(_ARGUMENTS) :])
+        self.write(self.arena.stop, b"".join(word.to_bytes(4, "little") for word in stacked))
+        returning = self._model.refill(None, None) if self._model else 0
         try:
-            self._core.emu_start(entry | 1, _RETURN)
+            cycles, gap = self._counter.run(entry | 1, _RETURN, limit, watched, returning)
         except unicorn.UcError as error:
             raise EmulationError(f"it crashed: {error}") from None
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
         if self._core.reg_read(arm_const.UC_ARM_REG_PC) != _RETURN:
             raise EmulationError("it did not return")
-        if any(self._core.reg_read(register) != value for register, value in kept.items()):
-            raise EmulationError("it did not restore the registers that it must")
-        return self._core.reg_read(_ARGUMENTS[0]), self._cycles(self._model) if self._model else None
-
-    def _cycles(self, model: CycleModel) -> int:
-        blocks = [block for block in self._blocks if block[0] != _RETURN]
-        steps = Counter(itertools.pairwise([None, *blocks]))
-        costs = (count * self._cost(model, earlier, block) for (earlier, block), count in steps.items() if block)
-        return sum(costs) + model.refill(None, None)
+        changed = {register for register, value in kept.items() if self._core.reg_read(register) != value}
+        if arm_const.UC_ARM_REG_SP in changed:
+            raise EmulationError(BROKE_CONVENTION)
+        counts = (cycles, gap) if self._model else (None, None)
+        return Outcome(self._core.reg_read(_ARGUMENTS[0]), *counts, bool(changed))
 
     def _instructions(self, block: Block) -> list[Decoded]:
-        address, steps = block[0], []
-        while address < sum(block) and (step := self._decode(address)):
-            steps.append(step)
-            address += step.size
-        return steps
+        if block not in self._decoded:
+            address, steps = block[0], []
+            while address < sum(block) and (step := self._decode(address)):
+                steps.append(step)
+                address += step.size
+            self._decoded[block] = steps
+        return self._decoded[block]
 
-    def _cost(self, model: CycleModel, earlier: Block | None, block: Block) -> int:
-        if (earlier, block) not in self._costs:
-            steps = self._instructions(block)
-            last = self._instructions(earlier)[-1] if earlier else None
-            jumped = earlier is not None and sum(earlier) != block[0]
-            cycles = sum(map(model.instruction, steps, [None if jumped else last, *steps]))
-            self._costs[earlier, block] = cycles + (model.refill(last, steps[0]) if jumped else 0)
-        return self._costs[earlier, block]
+    def _cost(self, earlier: Block | None, block: Block) -> int:
+        model, steps = self._model, self._instructions(block)
+        if model is None or not steps:
+            # Without a model the sum serves only the limit. A block that does not decode is the return, or a crash.
+            return len(steps)
+        last = next(reversed(self._instructions(earlier)), None) if earlier else None
+        jumped = earlier is not None and sum(earlier) != block[0]
+        cycles = sum(map(model.instruction, steps, [None if jumped else last, *steps]))
+        return cycles + (model.refill(last, steps[0]) if jumped else 0)

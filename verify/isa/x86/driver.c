@@ -4,13 +4,7 @@
 #include "driver.h"
 
 /* Images are linked at CODE_START. Above the arena is room for arguments that go on the stack. */
-enum {
-    CODE_START = 0x10000000,
-    CODE_SIZE = 0x1000000,
-    ARENA_SIZE = 0x8000,
-    ARENA_END = CODE_START + CODE_SIZE - 64,
-    SECONDS_ALLOWED = 20
-};
+enum { CODE_START = 0x10000000, CODE_SIZE = 0x1000000, ARENA_SIZE = 0x8000, ARENA_END = CODE_START + CODE_SIZE - 64 };
 
 #ifdef __x86_64__
 enum { SYS_READ = 0, SYS_WRITE = 1, SYS_MMAP = 9, SYS_DUP = 32, SYS_DUP2 = 33, SYS_ALARM = 37, SYS_CLOCK = 228 };
@@ -47,7 +41,7 @@ static uint8_t *locate(enum command command, uint64_t address, uint64_t size) {
 #ifdef TIMED
 enum { RUN_NANOSECONDS = 100000, TOTAL_NANOSECONDS = 50000000 };
 
-typedef void (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+void call_repeatedly(uintptr_t entry, const uintptr_t arguments[ARGUMENT_COUNT], uintptr_t count);
 
 static uint64_t now(void) {
     long time[2] = {0};
@@ -55,16 +49,14 @@ static uint64_t now(void) {
     return (uint64_t)time[0] * 1000000000U + (uint64_t)time[1];
 }
 
-static uint64_t time_run(function callee, const uintptr_t a[ARGUMENT_COUNT], unsigned doublings) {
+static uint64_t time_run(uintptr_t callee, const uintptr_t arguments[ARGUMENT_COUNT], unsigned doublings) {
     const uint64_t start = now();
-    for (uint32_t left = (uint32_t)1 << doublings; left > 0; left--) {
-        callee(a[0], a[1], a[2], a[3], a[4], a[5]);
-    }
+    call_repeatedly(callee, arguments, (uintptr_t)1 << doublings);
     return now() - start;
 }
 
 /* The best of many runs, each too short to be interrupted often. Calls double in number until a run is long enough. */
-static uint64_t picoseconds_per_call(function callee, const uintptr_t arguments[ARGUMENT_COUNT]) {
+static uint64_t picoseconds_per_call(uintptr_t callee, const uintptr_t arguments[ARGUMENT_COUNT]) {
     const uint64_t end = now() + TOTAL_NANOSECONDS;
     uint64_t best = UINT64_MAX;
     unsigned doublings = 0;
@@ -81,17 +73,16 @@ static uint64_t picoseconds_per_call(function callee, const uintptr_t arguments[
 }
 #endif
 
-static struct outcome call(uint64_t entry, const uint64_t arguments[ARGUMENT_COUNT], uint64_t limit) {
-    struct outcome outcome = {NO_FAULT, 0, 0};
+static struct outcome call(uint64_t entry, const struct inputs *inputs, uint64_t limit) {
+    struct outcome outcome = {NO_FAULT, 0, 0, 0};
     uintptr_t words[ARGUMENT_COUNT];
-    (void)limit;
     for (int index = 0; index < ARGUMENT_COUNT; index++) {
-        words[index] = (uintptr_t)arguments[index];
+        words[index] = (uintptr_t)inputs->arguments[index];
     }
-    system_call((const long[7]){SYS_ALARM, SECONDS_ALLOWED});
+    system_call((const long[7]){SYS_ALARM, (long)seconds_allowed(limit)});
     outcome.result = call_on_stack((uintptr_t)entry, words, ARENA_END);
 #ifdef TIMED
-    outcome.cycles = picoseconds_per_call((function)(uintptr_t)entry, words); /* NOLINT(performance-no-int-to-ptr) */
+    outcome.cycles = picoseconds_per_call((uintptr_t)entry, words);
 #endif
     system_call((const long[7]){SYS_ALARM, 0});
     return outcome;

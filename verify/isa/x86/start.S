@@ -1,11 +1,14 @@
 /* What driver.c cannot say in C, for Linux on x86-64 and i386.
  *
  * long system_call(const long request[7]): a number and six arguments.
- * uintptr_t call_on_stack(uintptr_t entry, const uintptr_t arguments[6], uintptr_t top): the return address goes just
- * below `top`, and on i386 the arguments just above it. */
+ * uintptr_t call_on_stack(uintptr_t entry, const uintptr_t arguments[10], uintptr_t top): the return address goes just
+ * below `top`, and the arguments that no register takes just above it.
+ * void call_repeatedly(uintptr_t entry, const uintptr_t arguments[6], uintptr_t count): count must not be zero.
+ * Both let the function change every register but the stack pointer, as a private kernel does. */
     .section .note.GNU-stack,"",%progbits
     .text
-    .global _start, system_call, call_on_stack
+    .global _start, system_call, call_on_stack, call_repeatedly
+    .lcomm  driver_stack, 8
 
 #ifdef __x86_64__
 _start:
@@ -25,19 +28,49 @@ system_call:
     syscall
     ret
 
-call_on_stack:
-    push    %rbp
-    mov     %rsp, %rbp
-    mov     %rdx, %rsp
-    mov     %rdi, %rax
+.macro save_registers
+    .irp    register, rbx, rbp, r12, r13, r14, r15
+    push    %\register
+    .endr
+    mov     %rsp, driver_stack(%rip)
+.endm
+
+.macro load_arguments
     mov     (%rsi), %rdi
     mov     16(%rsi), %rdx
     mov     24(%rsi), %rcx
     mov     32(%rsi), %r8
     mov     40(%rsi), %r9
     mov     8(%rsi), %rsi
+.endm
+
+call_repeatedly:
+    save_registers
+    push    %rdi
+    push    %rsi
+    push    %rdx
+1:  mov     8(%rsp), %rsi
+    load_arguments
+    call    *16(%rsp)
+    decq    (%rsp)
+    jnz     1b
+    jmp     restore_registers
+
+call_on_stack:
+    save_registers
+    mov     %rdx, %rsp
+    .irp    offset, 0, 8, 16, 24
+    mov     48+\offset(%rsi), %rax
+    mov     %rax, \offset(%rsp)
+    .endr
+    mov     %rdi, %rax
+    load_arguments
     call    *%rax
-    leave
+restore_registers:
+    mov     driver_stack(%rip), %rsp
+    .irp    register, r15, r14, r13, r12, rbp, rbx
+    pop     %\register
+    .endr
     ret
 #else
 _start:
@@ -66,16 +99,44 @@ system_call:
     pop     %ebx
     ret
 
-call_on_stack:
-    push    %ebp
-    mov     %esp, %ebp
-    mov     12(%ebp), %edx
-    mov     16(%ebp), %esp
-    .irp    offset, 0, 4, 8, 12, 16, 20
-    mov     \offset(%edx), %eax
-    mov     %eax, \offset(%esp)
+/* Leaves the entry in eax, the arguments in edx, and the third parameter in ecx. */
+.macro save_registers
+    mov     4(%esp), %eax
+    mov     8(%esp), %edx
+    mov     12(%esp), %ecx
+    .irp    register, ebx, esi, edi, ebp
+    push    %\register
     .endr
-    call    *8(%ebp)
-    leave
+    mov     %esp, driver_stack
+.endm
+
+call_repeatedly:
+    save_registers
+    push    %eax
+    push    %edx
+    push    %ecx
+1:  mov     4(%esp), %edx
+    .irp    offset, 20, 16, 12, 8, 4, 0
+    pushl   \offset(%edx)
+    .endr
+    call    *32(%esp)
+    add     $24, %esp
+    decl    (%esp)
+    jnz     1b
+    jmp     restore_registers
+
+call_on_stack:
+    save_registers
+    mov     %ecx, %esp
+    .irp    offset, 0, 4, 8, 12, 16, 20, 24, 28, 32, 36
+    mov     \offset(%edx), %ecx
+    mov     %ecx, \offset(%esp)
+    .endr
+    call    *%eax
+restore_registers:
+    mov     driver_stack, %esp
+    .irp    register, ebp, edi, esi, ebx
+    pop     %\register
+    .endr
     ret
 #endif
