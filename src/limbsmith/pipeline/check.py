@@ -1,49 +1,37 @@
 """Assembles the sources in a folder and holds them to their manifest."""
 
-import dataclasses
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from limbsmith.pipeline import dispatch
 from limbsmith.pipeline.export import digest
+from limbsmith.pipeline.functions import Progress, check_library, load_vectors
+from limbsmith.pipeline.linking import link, source_name
 from limbsmith.pipeline.report import Manifest, Report, read_manifest
-from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError, CheckFailedError
-from limbsmith.targets.features import Library
-from limbsmith.targets.target import Target
-from limbsmith.verify.ecdh import check_ecdh
-from limbsmith.verify.emulator import Emulator
-from limbsmith.verify.families import family_for, toolchain_for, trusts_compiler
+from limbsmith.verify.families import trusts_compiler
 from limbsmith.verify.image import Image
 from limbsmith.verify.kernel import prove_kernel
-from limbsmith.verify.toolchain import BuildError
+from limbsmith.verify.library.plan import KnownAnswers
 from limbsmith.verify.trials import emulate_kernel
-from limbsmith.verify.vectors import Exchange, read_cdh_vectors
 from limbsmith.verify.verdict import FunctionVerdict, KernelVerdict
 
-Progress = Callable[[str], None]
-Vectors = Mapping[str, Sequence[Exchange]]
+__all__ = [
+    "Progress",
+    "check_functions",
+    "check_kernels",
+    "link",
+    "load_vectors",
+    "require_fit",
+    "require_same_kernels",
+    "silent",
+    "source_name",
+    "verify_folder",
+]
 
 
 def silent(_message: str) -> None:
     pass
-
-
-def source_name(contract: Contract, target: Target) -> str:
-    return contract.symbol + family_for(target).suffix
-
-
-def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] = ()) -> Image:
-    if manifest.library:
-        sources = sorted(path for path in (folder / "src").glob("*") if path.suffix in (".c", ".S"))
-    else:
-        sources = [folder / source_name(entry.contract, manifest.target) for entry in manifest.kernels]
-    try:
-        image = toolchain_for(manifest.target).link(sources, output, manifest.kernels[0].contract.symbol, c_flags)
-    except BuildError as error:
-        raise CheckFailedError(f"The sources do not build: {error}") from error
-    return dataclasses.replace(image, kernels={entry.contract.symbol: entry.contract for entry in manifest.kernels})
 
 
 def require_fit(what: str, needed: int | None, room: int | None, memory: str) -> None:
@@ -80,35 +68,24 @@ def require_same_kernels(manifest: Manifest, proved: Image, final: Image) -> Non
             raise CheckFailedError(f"The final source of {symbol} is not the code that was proved.")
 
 
-def load_vectors(manifest: Manifest, path: Path | None) -> Vectors:
-    curves = manifest.library.curves if manifest.library else ()
-    return {curve.name: read_cdh_vectors(path, curve) if path else [] for curve in curves}
-
-
-def check_functions(manifest: Manifest, image: Image, vectors: Vectors, progress: Progress) -> list[FunctionVerdict]:
-    library, target = manifest.library, manifest.target
-    if library is None:
-        return []
-    if not manifest.dispatches:
-        with family_for(target).emulator(image, target) as emulator:
-            return _run_functions(library, emulator, emulator.name, vectors, progress)
-    runs = []
-    for processor in dispatch.PROCESSORS:
-        with family_for(target).emulator(image, processor.running(target)) as emulator:
-            runs.append(_run_functions(library, emulator, f"{emulator.name} ({processor.model})", vectors, progress))
-            dispatch.check_choice(emulator, library.prefix, processor, runs[-1])
-    return [dispatch.merged(verdicts) for verdicts in zip(*runs, strict=True)]
-
-
-def _run_functions(
-    library: Library, emulator: Emulator, where: str, vectors: Vectors, progress: Progress
+def check_functions(
+    manifest: Manifest,
+    folder: Path | Image,
+    vectors: KnownAnswers,
+    progress: Progress,
+    kernels: Sequence[KernelVerdict] | None = None,
 ) -> list[FunctionVerdict]:
-    verdicts: list[FunctionVerdict] = []
-    for curve in library.curves:
-        nist = " and NIST's vectors" if vectors[curve.name] else ""
-        progress(f"Running {curve.nist_name} key exchange in {where} against OpenSSL{nist}")
-        verdicts += check_ecdh(emulator, library.prefix, curve, vectors[curve.name])
-    return verdicts
+    """A verdict on each public function in `folder`. Without the `kernels`' verdicts, it proves their stacks again."""
+    if manifest.library is None:
+        return []
+    folder = folder.path.parent if isinstance(folder, Image) else folder
+    if kernels is None:
+        with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
+            image = link(manifest, folder, Path(work, "image.elf"))
+            kernels = [
+                prove_kernel(each.contract, each.fallback or manifest.target, image)[0] for each in manifest.kernels
+            ]
+    return check_library(manifest, folder, vectors, progress, {each.contract.symbol: each.stack for each in kernels})
 
 
 def verify_folder(folder: str | Path, *, vectors: str | Path | None = None, progress: Progress = silent) -> Report:
@@ -127,6 +104,6 @@ def verify_folder(folder: str | Path, *, vectors: str | Path | None = None, prog
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
         image = link(manifest, folder, Path(work, "image.elf"))
         report = Report(manifest, check_kernels(manifest, image, progress), [], image.flash, image.static_ram, notes)
-        if report.ok:
-            report = dataclasses.replace(report, functions=check_functions(manifest, image, known_answers, progress))
+    if report.ok:
+        report.functions = check_functions(manifest, folder, known_answers, progress, report.kernels)
     return report

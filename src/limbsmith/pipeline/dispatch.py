@@ -53,5 +53,4 @@ def merged(verdicts: Sequence[FunctionVerdict]) -> FunctionVerdict:
         whole.tests[f"passes all of these on QEMU's {processor.model}, with the {processor.kernels} kernels"] = sum(
             verdict.tests.values()
         )
-        whole.stack = max(whole.stack or 0, verdict.stack or 0)
     return whole

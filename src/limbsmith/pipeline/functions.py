@@ -1,0 +1,156 @@
+"""Runs a library's public functions in the emulator, and measures them."""
+
+import tempfile
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from limbsmith.pipeline import dispatch
+from limbsmith.pipeline.linking import library_sources, link
+from limbsmith.pipeline.report import Manifest
+from limbsmith.targets.errors import BadInputError, CheckFailedError
+from limbsmith.targets.features import X25519, Library
+from limbsmith.targets.target import Target
+from limbsmith.verify.arguments import Argument
+from limbsmith.verify.emulator import Emulator, Run
+from limbsmith.verify.families import family_for, toolchain_for
+from limbsmith.verify.footprint import Footprint
+from limbsmith.verify.image import Image
+from limbsmith.verify.library.checks.published import FIXED_NONCES
+from limbsmith.verify.library.plan import KnownAnswers, Part, fixed_nonce_parts, parts_of
+from limbsmith.verify.library.prototypes import Kind
+from limbsmith.verify.library.runner import Allowance, Outcome, run_checks
+from limbsmith.verify.toolchain import BuildError
+from limbsmith.verify.vectors import read_vectors
+from limbsmith.verify.verdict import FunctionVerdict
+
+Progress = Callable[[str], None]
+Planner = Callable[[Library, "EmulatedMachine", KnownAnswers], Iterable[Part]]
+_MILLION = 1_000_000
+# Emulated cycles for a function's cases, and for the inputs that its time is averaged over.
+_ALLOWANCES = {"avr": (40 * _MILLION, 170 * _MILLION)}
+_USUAL_ALLOWANCE = (20 * _MILLION, 100 * _MILLION)
+# What a call is charged where cycles are not counted, for a field of 256 bits.
+_FLAT_RATE = _MILLION
+
+
+@dataclass(frozen=True)
+class EmulatedMachine:
+    emulator: Emulator
+    progress_symbol: str | None = None
+
+    @property
+    def symbols(self) -> Container[str]:
+        return self.emulator.image.symbols
+
+    def call(self, symbol: str, arguments: Sequence[Argument]) -> Run:
+        # Odd addresses, since the API promises to take any alignment.
+        return self.emulator.call(symbol, *arguments, misalign=1, watch=self.progress_symbol)
+
+
+def load_vectors(manifest: Manifest, path: Path | None) -> KnownAnswers:
+    """NIST's CDH file, which is run whole, or a folder of vectors, of which a part is."""
+    library = manifest.library
+    if path is None or library is None:
+        return KnownAnswers()
+    known = KnownAnswers(read_vectors(path), whole=not path.is_dir())
+    if not any(map(known.for_curve, library.curves)) and not (library.x25519 and X25519 in known.vectors):
+        raise BadInputError(f"{path} holds no vectors for {', '.join(library.features())}.")
+    return known
+
+
+def check_library(
+    manifest: Manifest,
+    folder: Path,
+    known: KnownAnswers,
+    progress: Progress,
+    kernel_stacks: Mapping[str, int | None],
+    c_flags: Sequence[str] = (),
+) -> list[FunctionVerdict]:
+    library = manifest.library
+    assert library is not None
+    with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
+        image = link(manifest, folder, Path(work, "tests.elf"), c_flags, harness=True)
+        session = _Session(manifest, library, known, progress)
+        outcomes = session.run(image, parts_of)
+        if any(suite.signs and known.for_curve(suite.curve) for suite in library.suites) and not known.whole:
+            flags = [*c_flags, "-DLIMBSMITH_FIXED_NONCES"]
+            image = link(manifest, folder, Path(work, "nonces.elf"), flags, harness=True)
+            _credit_fixed_nonces(outcomes, session.run(image, fixed_nonce_parts))
+    passed = [each for each in outcomes if each.verdict.failure is None]
+    try:
+        flags = [*library.c_flags, *c_flags]
+        footprint = Footprint(toolchain_for(manifest.target), library_sources(folder), flags, kernel_stacks)
+        for outcome in passed:
+            _measure(outcome, footprint, session.roots[outcome.verdict.symbol])
+    except BuildError as error:
+        raise CheckFailedError(f"The library cannot be measured: {error}.") from error
+    return [outcome.verdict for outcome in outcomes]
+
+
+class _Session:
+    def __init__(self, manifest: Manifest, library: Library, known: KnownAnswers, progress: Progress) -> None:
+        self._manifest = manifest
+        self._library = library
+        self._known = known
+        self._progress = progress
+        # What a program that calls each function must link: the function, and a hash if it takes one.
+        self.roots: dict[str, list[str]] = {}
+
+    def run(self, image: Image, planner: Planner) -> list[Outcome]:
+        target = self._manifest.target
+        if not self._manifest.dispatches:
+            with family_for(target).emulator(image, target) as emulator:
+                return self._run_on(emulator, emulator.name, planner)
+        runs = []
+        for processor in dispatch.PROCESSORS:
+            with family_for(target).emulator(image, processor.running(target)) as emulator:
+                runs.append(self._run_on(emulator, f"{emulator.name} ({processor.model})", planner))
+                if planner is parts_of:
+                    dispatch.check_choice(emulator, self._library.prefix, processor, [o.verdict for o in runs[-1]])
+        return [
+            Outcome(dispatch.merged([each.verdict for each in same]), [run for each in same for run in each.runs])
+            for same in zip(*runs, strict=True)
+        ]
+
+    def _run_on(self, emulator: Emulator, where: str, planner: Planner) -> list[Outcome]:
+        library, outcomes = self._library, []
+        machine = EmulatedMachine(emulator, f"{library.prefix}_progress" if library.progress else None)
+        for part in planner(library, machine, self._known):
+            api, allowance = part.api, _allowance(self._manifest.target, part.bits)
+            for function in part.functions:
+                symbol = api.symbol(function)
+                self._progress(f"Running {symbol} in {where}")
+                outcomes.append(run_checks(api, function, part.checks, allowance))
+                takes_hash = any(each.kind in (Kind.HASH, Kind.STATE) for each in api.prototypes[function])
+                self.roots[symbol] = [
+                    symbol,
+                    *([f"{api.prefix}_{api.usual_hash}"] if takes_hash and api.hashes else []),
+                ]
+        return outcomes
+
+
+def _allowance(target: Target, bits: int) -> Allowance:
+    cases, timing = _ALLOWANCES.get(target.isa, _USUAL_ALLOWANCE)
+    # A hash costs far less than a curve's function, so the few cases that it has all run.
+    return Allowance(cases, timing, round(_FLAT_RATE * max(bits / 256, 0.75) ** 2) if bits else 0)
+
+
+def _credit_fixed_nonces(outcomes: Sequence[Outcome], fixed: Sequence[Outcome]) -> None:
+    verdicts = {outcome.verdict.symbol: outcome.verdict for outcome in outcomes}
+    for extra in (outcome.verdict for outcome in fixed):
+        entry = next(entry for entry in FIXED_NONCES if extra.symbol.endswith(entry))
+        verdict = verdicts[extra.symbol.removesuffix(entry) + FIXED_NONCES[entry]]
+        verdict.tests |= {name: count for name, count in extra.tests.items() if name not in verdict.tests}
+        if extra.failure and not verdict.failure:
+            verdict.failure, verdict.failing_input = f"with a fixed nonce, {extra.failure}", extra.failing_input
+
+
+def _measure(outcome: Outcome, footprint: Footprint, roots: Sequence[str]) -> None:
+    verdict = outcome.verdict
+    verdict.flash, verdict.static_ram = footprint.flash(roots), footprint.static_ram(roots)
+    verdict.stack = footprint.stack(verdict.symbol)
+    verdict.progress_gap = max((run.longest_gap or 0 for run in outcome.runs), default=0) or None
+    seen = max((len(run.stack) for run in outcome.runs), default=0)
+    if seen > verdict.stack:
+        verdict.failure = f"it uses {seen} bytes of stack, past the {verdict.stack} worked out as its worst case"

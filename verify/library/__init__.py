@@ -1,0 +1,1 @@
+"""Tests a built library's public functions, as a caller sees them."""
