@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from limbsmith.generator.allocation import allocate
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.frame import spill_to_frame
-from limbsmith.generator.ir import COMMENT, Address, Buffer, Instruction, Operand, Register, Symbol
+from limbsmith.generator.ir import COMMENT, LABEL, Address, Buffer, Instruction, Operand, Register, Symbol
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.passes import prepare
 from limbsmith.generator.register_pool import Moves, RegisterFile
@@ -55,6 +55,8 @@ class Backend(ABC):
             (text,) = step.operands
             assert isinstance(text, Symbol)
             return f"/* {text.text} */"
+        if step.mnemonic == LABEL:
+            return f"{self.format_operand(step.operands[0])}:"
         return f"{step.mnemonic:7} {', '.join(map(self.format_operand, step.operands))}".rstrip()
 
 

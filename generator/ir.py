@@ -1,7 +1,8 @@
 """Instructions as data.
 
 A builder emits straight-line code in which every value and every carry is written once. Register allocation replaces
-each `Slot` with a `Register`, and the back end replaces each `Cell` with an `Address`.
+each `Slot` with a `Register`, and the back end replaces each `Cell` with an `Address`. loops.py adds loops, and
+variables to carry values round them.
 """
 
 from __future__ import annotations
@@ -125,6 +126,10 @@ HOLD = "<hold>"
 CALL = "<call>"
 ARGUMENT = "<argument>"
 COMMENT = "<comment>"
+# These occur only in code with loops. LABEL and LOOP_END take the loop's symbol, and MOVE takes a target and a source.
+LABEL = "<label>"
+LOOP_END = "<loop end>"
+MOVE = "<move>"
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.defaults import helper_parameters, settle_parameters
-from limbsmith.generator.ir import COMMENT, Buffer
+from limbsmith.generator.ir import COMMENT, LABEL, Buffer
 from limbsmith.generator.operations import write_operation
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.products import Products
 from limbsmith.generator.reduction import settle_form
+from limbsmith.generator.rolled import can_roll as can_roll
+from limbsmith.generator.rolled import loops_for, rolled_parameters, write_rolled
 from limbsmith.generator.schedule import Schedule
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
@@ -30,7 +32,8 @@ class Kernel:
 
     def least_flash(self) -> int:
         """No instruction is shorter than two bytes, bar a few on x86."""
-        return 2 * sum(step.mnemonic != COMMENT for each in (self, *self.helpers) for step in each.function.code)
+        steps = (step for each in (self, *self.helpers) for step in each.function.code)
+        return 2 * sum(step.mnemonic not in (COMMENT, LABEL) for step in steps)
 
     def lines(self) -> list[str]:
         return [self.backend.format(step) for step in self.function.code]
@@ -45,12 +48,20 @@ def plan_kernel(wanted: Contract, target: Target, requested: Parameters) -> tupl
     """The contract with its scaling filled in, and every parameter settled."""
     form, r_bits = settle_form(wanted, requested.modulus_form)
     contract = dataclasses.replace(wanted, r_bits=r_bits)
-    return contract, settle_parameters(contract, backend_for(target), dataclasses.replace(requested, modulus_form=form))
+    requested = dataclasses.replace(requested, modulus_form=form)
+    if requested.unroll == 0:
+        return contract, rolled_parameters(contract, target, requested)
+    return contract, settle_parameters(contract, backend_for(target), requested)
 
 
 def generate(contract: Contract, target: Target, parameters: Parameters) -> Kernel:
     """Takes what `plan_kernel` returns."""
     backend = backend_for(target)
+    if parameters.unroll == 0:
+        loops = loops_for(contract, target)
+        loops.m.schedule = Schedule(parameters.schedule)
+        write_rolled(loops, contract)
+        return Kernel(contract, parameters, backend, loops.finish(), choices=loops.m.schedule.offered)
     routines: dict[Contract, Kernel] = {}
     waiting = {contract: parameters}
     while waiting:

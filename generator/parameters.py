@@ -13,7 +13,7 @@ class Parameters:
     limb_bits: int | None = None
     hybrid_width: int | None = None
     karatsuba_depth: int | None = None
-    # The widest operands, in bits, that are multiplied in line. Wider ones are split into calls.
+    # The widest operands, in bits, that are multiplied in line. Wider ones are split into calls. 0 asks for loops.
     unroll: int | None = None
     # See schedule.py.
     schedule: str | None = None

@@ -31,14 +31,13 @@ from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
 _SPL, _SPH, _SREG = Immediate(0x3D), Immediate(0x3E), Immediate(0x3F)
-_FIND_FRAME = (instruction("in", Y, _SPL), instruction("in", high(Y), _SPH))
 _POINTER_NAMES = {X: "X", Y: "Y", Z: "Z"}
 # By the number of arrays.
 _FRAMELESS_POINTERS: dict[int, list[tuple[Register, ...]]] = {2: [(Z, X), (Z, Y)], 3: [(Z, X, Y)]}
 _TWO_CYCLES = {"mul", "ld", "ldd", "st", "std", "push", "pop", "adiw", "sbiw"}
 
 
-class _Moves(Moves):
+class AvrMoves(Moves):
     def move(self, target: Register, source: Register) -> Instruction:
         return instruction("mov", target, source)
 
@@ -85,7 +84,7 @@ class AvrBackend(Backend):
                 return str(value) if value < 10 else f"{value:#04x}"
             case Address(base, offset, step):
                 name = _POINTER_NAMES[base]
-                return {-1: f"-{name}", 0: f"{name}+{offset}", 1: f"{name}+"}[step]
+                return {-1: f"-{name}", 0: name if base is X else f"{name}+{offset}", 1: f"{name}+"}[step]
         raise AssertionError(operand)
 
 
@@ -125,7 +124,7 @@ class _Layouts:
             order = [register for register in preferred if register not in reserved]
             pairs = [(low, high(low)) for low in order if NUMBER[low] % 2 == 0 and high(low) in order]
             registers = RegisterFile(order, frozenset(() if self._calls else self._saved), pairs)
-            self._allocations[key] = allocate(self._code, registers, _Moves(), self._arrivals, {}, self._schedule)
+            self._allocations[key] = allocate(self._code, registers, AvrMoves(), self._arrivals, {}, self._schedule)
         return self._allocations[key]
 
     def _without_frame(self, pointers: Sequence[Register]) -> Iterator[Function]:
@@ -143,13 +142,13 @@ class _Layouts:
         allocation = self._allocate([Y, *pointers])
         saved_at = {buffer: 2 * position for position, buffer in enumerate(self._arguments)}
         code, size = spill_to_frame(allocation.code, first_index=2 * len(saved_at))
-        entry = [*_FIND_FRAME, *_move_stack(-size)]
+        entry = [*find_stack(Y), *move_stack(Y, -size)]
         for position, index in enumerate(saved_at.values()):
             entry.append(instruction("st", frame_address(index), argument(position)))
             entry.append(instruction("st", frame_address(index + 1), high(argument(position))))
         body = assign_pointers(code, dict.fromkeys(pointers, NOWHERE), saved_at)
         aims, body = _without_first_reloads(body, len(self._arguments))
-        return self._wrap([*entry, *aims], [*body, *_move_stack(size)], {*allocation.touched, Y, high(Y)})
+        return self._wrap([*entry, *aims], [*body, *move_stack(Y, size)], {*allocation.touched, Y, high(Y)})
 
     def _aim(self, start: dict[Register, Buffer]) -> list[Instruction]:
         return [instruction("movw", pointer, argument(self._arguments.index(each))) for pointer, each in start.items()]
@@ -171,17 +170,23 @@ class _Layouts:
     def _expand(self, step: Instruction) -> list[Instruction]:
         operands = [self._zero if operand is ZERO else operand for operand in step.operands]
         if step.mnemonic == CALL:
-            call = [instruction("call", operands[0]), *_FIND_FRAME]
+            call = [instruction("call", operands[0]), *find_stack(Y)]
             return [instruction("clr", R[1]), *call, instruction("clr", self._zero)] if self._multiplies else call
-        if step.mnemonic == MASK:
-            return [instruction("sbc", *operands, *operands)]
-        if step.mnemonic == TAKE_PRODUCT:
-            low, upper = operands
-            if isinstance(low, Register) and NUMBER[low] % 2 == 0 and upper is high(low):
-                return [instruction("movw", low, R[0])]
-            return [instruction("mov", low, R[0]), instruction("mov", upper, R[1])]
-        displaced = any(isinstance(operand, Address) and not operand.step for operand in operands)
-        return [instruction(step.mnemonic + "d" * displaced, *operands)]
+        return expanded(step.with_operands(*operands))
+
+
+def expanded(step: Instruction) -> list[Instruction]:
+    """Real instructions for one whose registers are allocated."""
+    operands = step.operands
+    if step.mnemonic == MASK:
+        return [instruction("sbc", *operands, *operands)]
+    if step.mnemonic == TAKE_PRODUCT:
+        low, upper = operands
+        if isinstance(low, Register) and NUMBER[low] % 2 == 0 and upper is high(low):
+            return [instruction("movw", low, R[0])]
+        return [instruction("mov", low, R[0]), instruction("mov", upper, R[1])]
+    displaced = any(isinstance(each, Address) and not each.step and each.base is not X for each in operands)
+    return [instruction(step.mnemonic + "d" * displaced, *operands)]
 
 
 def _without_first_reloads(body: Sequence[Instruction], count: int) -> tuple[list[Instruction], list[Instruction]]:
@@ -202,15 +207,19 @@ def _without_first_reloads(body: Sequence[Instruction], count: int) -> tuple[lis
     return aims, [step for index, step in enumerate(body) if index not in dropped]
 
 
-def _move_stack(amount: int) -> list[Instruction]:
+def find_stack(pointer: Register) -> list[Instruction]:
+    return [instruction("in", pointer, _SPL), instruction("in", high(pointer), _SPH)]
+
+
+def move_stack(pointer: Register, amount: int) -> list[Instruction]:
     """No interrupt may see half of the new stack pointer. Restoring SREG lets one more instruction run first."""
     return [
-        *add_to_pointer(Y, amount),
+        *add_to_pointer(pointer, amount),
         instruction("in", R[0], _SREG),
         instruction("cli"),
-        instruction("out", _SPH, high(Y)),
+        instruction("out", _SPH, high(pointer)),
         instruction("out", _SREG, R[0]),
-        instruction("out", _SPL, Y),
+        instruction("out", _SPL, pointer),
     ]
 
 

@@ -40,7 +40,7 @@ from limbsmith.targets.target import Target
 _FEW_REGISTERS = "group8=12,order4=0,order8=0"
 
 
-class _Moves(Moves):
+class ThumbMoves(Moves):
     """A spill is a whole register, whatever the size of a limb."""
 
     def __init__(self, limb_bits: int, thumb2: bool) -> None:
@@ -88,13 +88,13 @@ class ThumbBackend(Backend):
     def finish(self, builder: Builder, arguments: Sequence[Buffer]) -> Function:
         pointers = {buffer: builder.fresh() for buffer in arguments}
         arrivals = builder.arrivals | dict(zip(pointers.values(), ARGUMENTS, strict=False))
-        moves = _Moves(builder.limb_bits, self.thumb2)
+        moves = ThumbMoves(builder.limb_bits, self.thumb2)
         allocation = allocate(prepare(builder), self.registers, moves, arrivals, pointers, builder.schedule)
         code, taken = self._improved(allocation.code)
         code, frame_bytes = lay_out(code, builder.limb_bits // 8)
         usable = {*ARGUMENTS, R[12], *allocation.touched, *taken}
         reach = Reach(self.thumb2, usable)
-        body = [_expanded(step) for step in reach.rewrite(code)]
+        body = [expanded(step) for step in reach.rewrite(code)]
         saved = [register for register in ((LR,) if builder.private else CALLEE_SAVED) if register in usable]
         entry, leaving = self._saving(saved)
         code = [*entry, *reach.move_stack("sub", frame_bytes), *body, *reach.move_stack("add", frame_bytes), *leaving]
@@ -106,6 +106,8 @@ class ThumbBackend(Backend):
                 return name
             case Immediate(value):
                 return f"#{value}" if value < 4096 else f"#{value:#x}"
+            case Address(base, _, 1):
+                return f"{base.name}!"
             case Address(base, offset):
                 return f"[{base.name}, #{offset}]"
             case RegisterList(registers):
@@ -142,7 +144,7 @@ class Thumb1Backend(ThumbBackend):
         """PUSH and POP cannot name r8 to r11, so those pass through low registers that are free by then."""
         high = [register for register in saved if register in R[8:]]
         porters = R[4 : 4 + len(high)]
-        entry, leaving = _pushing([each for each in CALLEE_SAVED if each in (*saved, *porters) and each not in high])
+        entry, leaving = pushing([each for each in CALLEE_SAVED if each in (*saved, *porters) and each not in high])
         if high:
             pairs = list(zip(porters, high, strict=True))
             entry += [
@@ -193,10 +195,10 @@ class Thumb2Backend(ThumbBackend):
         return cluster_loads(code), set()
 
     def _saving(self, saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
-        return _pushing(saved)
+        return pushing(saved)
 
 
-def _pushing(saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
+def pushing(saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
     returning = [] if LR in saved else [instruction("bx", LR)]
     if not saved:
         return [], returning
@@ -204,7 +206,7 @@ def _pushing(saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruc
     return [instruction("push", RegisterList(tuple(saved)))], [instruction("pop", RegisterList(popped)), *returning]
 
 
-def _expanded(step: Instruction) -> Instruction:
+def expanded(step: Instruction) -> Instruction:
     if step.mnemonic == CALL:
         return instruction("bl", step.operands[0])
     if step.mnemonic == TAKE_CARRY:

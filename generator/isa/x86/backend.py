@@ -36,7 +36,7 @@ from limbsmith.targets.target import Target
 _OUTGOING = 3
 
 
-class _Moves(Moves):
+class X86Moves(Moves):
     def move(self, target: Register, source: Register) -> Instruction:
         return instruction(COPY, target, source)
 
@@ -107,7 +107,7 @@ class X86Backend(Backend):
                 arrivals[value] = next(each for each in order if each not in arrivals.values())
                 moves.append(instruction(COPY, arrivals[value], register))
         registers = RegisterFile(order, convention.callee_saved)
-        allocation = allocate(prepare(builder), registers, _Moves(), arrivals, pointers, builder.schedule)
+        allocation = allocate(prepare(builder), registers, X86Moves(), arrivals, pointers, builder.schedule)
         allocation.code[:0] = moves
         return allocation
 
