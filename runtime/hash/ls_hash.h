@@ -8,12 +8,8 @@
 
 #include "limbsmith.h"
 
-/* The most stack that a function of this header takes with its callees, for any hash. */
-#if defined(__AVR__)
-#define LS_HASH_STACK_BYTES 256
-#else
-#define LS_HASH_STACK_BYTES 512
-#endif
+/* The most stack that a function of this header takes with its callees, for any hash and even at -O0. */
+#define LS_HASH_STACK_BYTES (128 * sizeof(void *))
 
 extern const ls_hash ls_sha1, ls_sha224, ls_sha256, ls_sha384, ls_sha512;
 
