@@ -1,6 +1,5 @@
 """A field for a library: its point routines, the kernels under them, and the few of those that C may call."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -67,9 +66,9 @@ def field_kernels(request: FieldRequest, target: Target) -> list[Kernel]:
             contract = field.contract(name)
             kernels.append(Caller(contract, parameters, backend, function, callees=(callee,)))
     functions = sequencer.routines(target, bodies, request.tier) if bodies else []
-    shared = dataclasses.asdict(field.product) | {"modulus": request.modulus, "runtime_modulus": False}
+    sizes = field.product.bits, target.limb_bits, request.modulus, field.product.r_bits
     for (symbol, body), formula, function in zip(bodies.items(), request.formulas.values(), functions, strict=True):
-        routine = RoutineContract(**shared | {"symbol": symbol, "operation": formula}, slots=slots)
+        routine = RoutineContract(symbol, formula, *sizes, request.public_data, slots=slots)
         kernels.append(Caller(routine, parameters, backend, function, callees=tuple(call.callee for call in body)))
     return kernels
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from limbsmith.generator.kernel import Kernel, generate, plan_kernel
+from limbsmith.generator.kernel import Kernel, can_roll, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.reduction import fastest_form, settle_form
 from limbsmith.generator.sequence import Tier, sequencer_for
@@ -33,7 +33,7 @@ class Field:
             wanted, form = dataclasses.replace(wanted, modulus=0, runtime_modulus=True), "montgomery"
         self.form, r_bits = settle_form(wanted, form or fastest_form(wanted, target))
         self.product = dataclasses.replace(wanted, r_bits=r_bits, public_data=public_data)
-        self._private = False and tier == "fast" and sequencer_for(target).wrapper(target, wanted) is not None
+        self._private = tier == "fast" and sequencer_for(target).wrapper(target, wanted) is not None
 
     def symbol(self, name: str) -> str:
         return f"{self._stem}_{name}{self._suffix}"
@@ -66,6 +66,8 @@ class Field:
         return contract
 
     def _parameters(self, contract: Contract) -> Parameters:
+        if self.tier == "rolled" and can_roll(self.target):
+            return Parameters(unroll=0)
         if not contract.kind.scaled:
             return Parameters()
         return Parameters(modulus_form=self.form, unroll=None if self.tier == "fast" else 128)

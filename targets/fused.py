@@ -50,11 +50,15 @@ class FusedContract(Contract):
     def precondition(self) -> str:
         return super().precondition.replace("< N", f"< {self.input_multiple}N".replace(" 1N", " N"))
 
-    def residues(self, inputs: Mapping[str, int]) -> list[int]:
-        """Each result, fully reduced."""
+    def nearest_right(self, inputs: Mapping[str, int], found: int) -> int:
+        """The output array by Python's integers. Where a result has several right values, the one that was found."""
         scale = 1 << self.r_bits
         values = {name: Fraction(value, scale) for name, value in inputs.items()}
-        return [residue(result * scale, self.modulus) for result in evaluate(self.expression, values)]
+        out = 0
+        for index, result in enumerate(evaluate(self.expression, values)):
+            multiple = min(found // self.capacity**index % self.capacity // self.modulus, self.output_multiple - 1)
+            out += (residue(result * scale, self.modulus) + multiple * self.modulus) * self.capacity**index
+        return out
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {name: getattr(self, name) for name in _OWN_FIELDS}

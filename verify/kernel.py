@@ -1,26 +1,32 @@
 """Proves one kernel of an image, after the routines that it calls."""
 
 import dataclasses
+import functools
 import gc
 import pickle
 import re
-from collections.abc import Callable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.fused import FusedContract, expression_of
 from limbsmith.targets.inversion import InversionContract
 from limbsmith.targets.lookup import LookupContract
 from limbsmith.targets.numbers import MAX_BITS, MIN_BITS
+from limbsmith.targets.routine import RoutineContract
 from limbsmith.targets.target import Target
 from limbsmith.verify.families import family_for
 from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.fused import FusedProof
 from limbsmith.verify.image import Image
 from limbsmith.verify.inversion import prove_inversion
 from limbsmith.verify.lifter import Callee, Lifted, Lifter
 from limbsmith.verify.lookup import prove_lookup
 from limbsmith.verify.program import Program
 from limbsmith.verify.prover.algebra import AlgebraicProof
+from limbsmith.verify.routine import prove_routine, prove_wrapper
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
 _SPECIAL_PROOFS: dict[type, Callable[[Any, Lifted], None]] = {
@@ -29,34 +35,87 @@ _SPECIAL_PROOFS: dict[type, Callable[[Any, Lifted], None]] = {
 }
 
 
+class _Proof(NamedTuple):
+    verdict: KernelVerdict
+    suspects: list[dict[str, int]]
+    # What a caller may rely on, if the proof went through.
+    callee: Callee | None = None
+
+
+# The proofs of field kernels, which several routines call, for as long as their image lives. Keyed by its id.
+_PROOFS: dict[int, dict[tuple[Contract, Target], _Proof]] = {}
+
+
 def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[KernelVerdict, list[dict[str, int]]]:
-    """The verdict of the proof alone, and any input that the proof found suspect."""
+    """The verdict of the proof alone, and any input that the proof found suspect. Callees are proved on the way."""
+    proof = _remembered(contract, target, image) if expression_of(contract) else _prove(contract, target, image)
+    verdict = proof.verdict
+    return dataclasses.replace(verdict, passed=list(verdict.passed), failures=list(verdict.failures)), proof.suspects
+
+
+def _remembered(contract: Contract, target: Target, image: Image) -> _Proof:
+    if id(image) not in _PROOFS:
+        _PROOFS[id(image)] = {}
+        weakref.finalize(image, _PROOFS.pop, id(image))
+    proofs = _PROOFS[id(image)]
+    if (contract, target) not in proofs:
+        proofs[contract, target] = _prove(contract, target, image)
+    return proofs[contract, target]
+
+
+def _prove(contract: Contract, target: Target, image: Image) -> _Proof:
     verdict = KernelVerdict(contract)
     if contract.symbol not in image.symbols:
         verdict.failures.append(Failure("instructions", "no source file defines this symbol"))
-        return verdict, []
+        return _Proof(verdict, [])
     if contract.symbol in image.not_thumb:
         verdict.failures.append(Failure("abi", "its symbol is not marked as a Thumb function"))
-        return verdict, []
+        return _Proof(verdict, [])
     program = None
     try:
         with _collector_paused():
             program = family_for(target).program(contract, target, image)
-            lifters = _run(program, contract, program.entry, _proved_helpers(program, contract))
+            link = functools.partial(_link, contract, target, image, program.neighbours)
+            lifters = _run(program, contract, program.entry, _proved_helpers(program, contract), link)
             program.measure(verdict, lifters[0])
             verdict.instructions = len(lifters[0].trace)
             verdict.passed.extend(_proved_checks(lifters))
     except NotProvedError as fault:
         place = program.place(fault.address) if program and fault.address is not None else None
         verdict.failures.append(Failure(fault.check, fault.reason, place))
-        return verdict, fault.suspects
-    return verdict, []
+        return _Proof(verdict, fault.suspects)
+    return _Proof(verdict, [], _as_callee(lifters[0]))
 
 
-def _run(program: Program, contract: Contract, entry: int, callees: dict[int, Callee]) -> Sequence[Lifter]:
+def _link(
+    caller: Contract, target: Target, image: Image, neighbours: Mapping[int, Contract], address: int
+) -> Callee | None:
+    """A routine may call any field kernel, and a kernel for C a private one. So no proof ever waits for itself."""
+    callee = neighbours.get(address)
+    if callee is None or not expression_of(callee):
+        return None
+    if not isinstance(caller, RoutineContract) and (caller.private or not callee.private):
+        return None
+    proof = _remembered(callee, target, image)
+    if proof.callee is None:
+        raise NotProvedError(proof.verdict.failures[0].check, f"it calls {callee.symbol}, which is not proved")
+    return proof.callee
+
+
+def _as_callee(lifter: Lifter) -> Callee:
+    return Callee(lifter.contract, lifter.memory.deepest + lifter.call_bytes, lifter.trace)
+
+
+def _run(
+    program: Program,
+    contract: Contract,
+    entry: int,
+    callees: dict[int, Callee],
+    link: Callable[[int], Callee | None] = lambda _: None,
+) -> Sequence[Lifter]:
     lifters = program.lifters(contract)
     for lifter in lifters:
-        lifter.callees = callees
+        lifter.callees, lifter.link = callees, link
         lifter.run(entry)
     return lifters
 
@@ -77,7 +136,7 @@ def _proved_helpers(program: Program, contract: Contract) -> dict[int, Callee]:
             list(_proved_checks(lifters))
         except NotProvedError as fault:
             raise NotProvedError(fault.check, f"in {helper.symbol}, {fault.reason}", fault.address) from None
-        callees[address] = Callee(helper, lifters[0].memory.deepest + lifters[0].call_bytes, lifters[0].trace)
+        callees[address] = _as_callee(lifters[0])
     return callees
 
 
@@ -102,8 +161,17 @@ def _proved_checks(lifters: Sequence[Lifter]) -> Iterator[str]:
     for lifter in lifters:
         if lifter.memory.overlap_fault:
             raise lifter.memory.overlap_fault
+    contract = lifters[0].contract
+    if isinstance(contract, RoutineContract) or any(lifter.field_calls for lifter in lifters):
+        for lifter in lifters:
+            if isinstance(contract, RoutineContract):
+                prove_routine(contract, lifter.field_calls)
+            else:
+                prove_wrapper(contract, lifter.field_calls, lifter.memory.writes_out)
+        yield from ("overlap", "value", "range")
+        return
     yield "overlap"
-    contract, meanings = lifters[0].contract, _distinct_meanings(lifters)
+    meanings = _distinct_meanings(lifters)
     if special := _SPECIAL_PROOFS.get(type(contract)):
         for lifted in meanings:
             special(contract, lifted)
@@ -115,7 +183,10 @@ def _proved_checks(lifters: Sequence[Lifter]) -> Iterator[str]:
             prove_by_bits(contract, lifted)
         yield from ("value", "range")
     else:
-        proofs = [AlgebraicProof(contract, lifted) for lifted in meanings]
+        proofs = [
+            FusedProof(contract, lifted) if isinstance(contract, FusedContract) else AlgebraicProof(contract, lifted)
+            for lifted in meanings
+        ]
         for proof in proofs:
             proof.prove_value()
         yield "value"

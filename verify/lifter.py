@@ -45,11 +45,17 @@ class Lifted:
 
 @dataclass(frozen=True)
 class Callee:
-    """A multiplier that has been proved on its own."""
+    """A multiplier or a field kernel that has been proved on its own."""
 
     contract: Contract
     stack: int
     trace: list[Decoded]
+
+
+class FieldCall(NamedTuple):
+    callee: Contract
+    arguments: list[Datum]
+    address: int
 
 
 class UnsupportedError(Exception):
@@ -73,6 +79,9 @@ class Lifter(ABC):
         # What the call itself puts on the stack.
         self.call_bytes = 0
         self.callees: dict[int, Callee] = {}
+        # Proves the field kernel at an address, if there is one that this function may call.
+        self.link: Callable[[int], Callee | None] = lambda _: None
+        self.field_calls: list[FieldCall] = []
         self._decode = decode
 
     @abstractmethod
@@ -93,11 +102,33 @@ class Lifter(ABC):
         """After `hand_over`, for a private callee. Nothing is left to do where that already forgets them all."""
 
     def call_by_contract(self, destination: int) -> bool:
-        """If the destination is a proved multiplier, take its contract for the effect of calling it."""
-        if (callee := self.callees.get(destination)) is None:
+        """If the destination is proved, take its contract for the effect of calling it."""
+        if (callee := self.callees.get(destination) or self.link(destination)) is None:
             return False
-        contract, size = callee.contract, callee.contract.limb_bytes
-        output, *operands = self.hand_over(len(contract.arrays))
+        contract = callee.contract
+        before = list(getattr(self, "registers", ()))
+        arguments = self.hand_over(len(contract.arrays))
+        if self.target.isa == "avr":
+            for index in (*range(2, 18), 28, 29):
+                self.registers[index] = (
+                    before[index]
+                    if contract.kind.modular and not contract.private
+                    else Unknown("a register after a call")
+                )  # type: ignore[attr-defined]
+        # On AVR a helper keeps no register.
+        if contract.private or (destination in self.callees and self.target.isa == "avr"):
+            self.forget_saved_registers()
+        if destination in self.callees:
+            self._multiply(contract, *arguments)
+        else:
+            self.field_calls.append(FieldCall(contract, arguments, self.graph.address))
+        self.memory.deepest = max(self.memory.deepest, callee.stack - self.memory.stack_floor)
+        self.carry, self.tested = Unknown("the flags after a call"), Unknown("the flags after a call")
+        self.trace += callee.trace
+        return True
+
+    def _multiply(self, contract: Contract, output: Datum, *operands: Datum) -> None:
+        size = contract.limb_bytes
         offsets = range(0, contract.operand_bytes, size)
         factors = [self.memory.load(self.moved(operand, at), size) for operand in operands for at in offsets]
         product = self.graph.product(factors * (2 // len(operands)), contract.limb_bits)
@@ -106,10 +137,6 @@ class Lifter(ABC):
         for operand in operands:
             assert isinstance(output, Pointer) and isinstance(operand, Pointer)
             self.memory.require_apart(output, 2 * contract.operand_bytes, operand, contract.operand_bytes)
-        self.memory.deepest = max(self.memory.deepest, callee.stack - self.memory.stack_floor)
-        self.carry, self.tested = Unknown("the flags after a call"), Unknown("the flags after a call")
-        self.trace += callee.trace
-        return True
 
     def run(self, entry: int) -> None:
         self.next_address, steps = entry, 0

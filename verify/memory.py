@@ -1,6 +1,9 @@
 """Symbolic memory: the argument arrays and the stack, each a region of its own at an unknown address."""
 
+from collections.abc import Callable
+
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.routine import WORKSPACE
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Pointer, Unknown, Wire
 
@@ -26,6 +29,8 @@ class Memory:
         self.stack_floor = 0
         self.deepest = 0
         self._caller_bytes = self._return_bytes = 0
+        # Gives the bytes at an address among the code. Only a routine has a table there.
+        self.read_table: Callable[[int, int], bytes] = lambda *_: b""
         for name, limbs in contract.input_arrays.items():
             self.inputs[name] = [Wire(contract.limb_bits) for _ in range(limbs)]
             for index, wire in enumerate(self.inputs[name]):
@@ -48,6 +53,9 @@ class Memory:
         self.deepest = max(self.deepest, -floor)
 
     def load(self, address: Datum, size: int) -> Datum:
+        if isinstance(address, Pointer) and address.region == TABLE and address.offset % size == 0:  # noqa: SIM102
+            if len(content := self.read_table(address.offset, size)) == size:
+                return int.from_bytes(content, "little")
         pointer = self._checked(address, size, writing=False)
         if pointer.region in self._in_place and pointer.offset in self._cells["out"] and not self.overlap_fault:
             reason = f"byte {pointer.offset} of {pointer.region} is read after the same byte of out was written"
@@ -72,6 +80,10 @@ class Memory:
             if output.region == "out" and operand.region in self._in_place and not self.overlap_fault:
                 self.overlap_fault = NotProvedError("overlap", f"the callee writes out while it reads {operand.region}")
 
+    @property
+    def writes_out(self) -> bool:
+        return bool(self._cells.get("out"))
+
     def output(self) -> list[Datum]:
         offsets = range(0, self._sizes.get("out", 0), self._limb_bytes)
         return [self.load(Pointer("out", offset), self._limb_bytes) for offset in offsets]
@@ -85,6 +97,8 @@ class Memory:
         if region == STACK:
             if not self.stack_floor <= offset <= (0 if writing else self._caller_bytes) - size:
                 raise NotProvedError("memory", f"stack offset {offset} is outside the function's own frame")
+        elif region == WORKSPACE:
+            raise NotProvedError("memory", "a routine may reach its workspace only through proved kernels")
         elif region not in self._sizes:
             raise NotProvedError("memory", f"the address points into the {region}")
         elif not 0 <= offset <= self._sizes[region] - size:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.routine import RoutineContract
 from limbsmith.targets.target import Target
 from limbsmith.verify.image import Image
 from limbsmith.verify.lifter import Decoded, Decoder, Lifter
@@ -16,6 +17,8 @@ class Program(ABC):
     entry: int
     # The address of each function that may be a helper.
     helpers: Mapping[str, int]
+    # The image's other kernels that it can reach, by address.
+    neighbours: Mapping[int, Contract]
 
     @abstractmethod
     def lifters(self, contract: Contract) -> Sequence[Lifter]:
@@ -43,6 +46,8 @@ class MachineProgram(Program):
     ) -> None:
         self.entry = entry
         self.helpers = image.local_functions
+        defined = (kernel for symbol, kernel in image.kernels.items() if symbol in image.symbols)
+        self.neighbours = {image.address_of(kernel.symbol): kernel for kernel in defined}
         self._target = target
         self._image = image
         self._toolchain = toolchain
@@ -51,15 +56,28 @@ class MachineProgram(Program):
         self._cycles_of_trace = cycles_of_trace
 
     def lifters(self, contract: Contract) -> Sequence[Lifter]:
-        return [self._lifter(contract, self._target, self._decode)]
+        lifter = self._lifter(contract, self._target, self._decode)
+        if isinstance(contract, RoutineContract):
+            lifter.memory.read_table = self._constant_at
+        return [lifter]
+
+    def _constant_at(self, address: int, length: int) -> bytes:
+        """Nothing outside the code, or where a program could change it."""
+        writable = (each for each in self._image.segments if each.writable)
+        changes = any(each.address - length < address < each.address + len(each.content) for each in writable)
+        return b"" if changes else self._image.code_at(address, length)
 
     def place(self, address: int) -> str | None:
         step = self._decode(address)
         return f"'{step}' at {self._toolchain.source_line(self._image, address) or hex(address)}" if step else None
 
     def measure(self, verdict: KernelVerdict, lifter: Lifter) -> None:
-        executed = sorted((step.address, step.size) for step in set(lifter.trace))
-        code = b"".join(self._image.code_at(*place) for place in executed)
+        if lifter.field_calls:
+            # Its own bytes, with any table. Its callees have verdicts of their own.
+            places = [self._image.symbols[lifter.contract.symbol]]
+        else:
+            places = sorted((step.address, step.size) for step in set(lifter.trace))
+        code = b"".join(self._image.code_at(*place) for place in places)
         verdict.flash, verdict.sha256 = len(code), hashlib.sha256(code).hexdigest()
         verdict.stack = lifter.memory.deepest + lifter.call_bytes
         if self._cycles_of_trace:

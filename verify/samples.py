@@ -26,7 +26,7 @@ def sample_inputs(contract: Contract, int_bits: int) -> Iterator[dict[str, int]]
             edges = (-1, 0, 1, -2, bound // 2, 1 << bound.bit_length() // 2)
             values = [edges[index] % bound for index in corners.pop(0)]
         else:
-            values = [_below(bound, contract.limb_bits, rng) for _ in names]
+            values = [below(bound, contract.limb_bits, rng) for _ in names]
             if len(values) == 2 and rng.random() < 0.1:
                 # Operands that differ in one bit.
                 values[1] = (values[0] ^ 1 << rng.randrange(contract.bits)) % bound
@@ -41,12 +41,12 @@ def _odd_moduli(contract: Contract, rng: random.Random) -> Iterator[int]:
     capacity = contract.capacity
     yield from (capacity - 1, capacity // 2 + 1, capacity - 3, 3, capacity // 2 - 1, 1)
     while True:
-        modulus = _below(capacity, contract.limb_bits, rng)
+        modulus = below(capacity, contract.limb_bits, rng)
         shortened = modulus >> rng.randrange(contract.bits)
         yield rng.choice((modulus, modulus | capacity // 2, shortened)) | 1
 
 
-def _below(bound: int, bits: int, rng: random.Random) -> int:
+def below(bound: int, bits: int, rng: random.Random) -> int:
     ones = (1 << bits) - 1
     noise = rng.choice((0, 0.1, 0.5, 1))
     extremes = rng.choice(((ones,), (0, ones), (0, 1, ones, ones - 1, ones >> 1, 1 << bits - 1)))

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.fused import FusedContract
 from limbsmith.targets.inversion import InversionContract
 from limbsmith.targets.lookup import LookupContract
+from limbsmith.targets.routine import RoutineContract
 from limbsmith.targets.target import Target
 from limbsmith.verify.emulator import EmulationError, Emulator, Run
 from limbsmith.verify.families import family_for
 from limbsmith.verify.image import Image
 from limbsmith.verify.inversion import inversion_samples
 from limbsmith.verify.lookup import lookup_samples
+from limbsmith.verify.routine_trials import routine_samples, run_routine
 from limbsmith.verify.samples import sample_inputs
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
@@ -26,6 +29,7 @@ _SEARCH_INSTRUCTIONS = 100_000_000
 _SPECIAL_SAMPLES: dict[type, Callable[[Any, int], Iterator[dict[str, int]]]] = {
     InversionContract: inversion_samples,
     LookupContract: lookup_samples,
+    RoutineContract: routine_samples,
 }
 
 
@@ -59,7 +63,7 @@ def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspect
 def _overlaps(contract: Contract, inputs: Mapping[str, int]) -> list[tuple[str, ...]]:
     """Each set of arguments that may be one array on this input."""
     choices: list[tuple[str, ...]] = [(), *(("out", name) for name in contract.in_place_inputs)]
-    if inputs["a"] == inputs.get("b"):
+    if "b" in contract.arrays and inputs["a"] == inputs["b"]:
         choices += [("a", "b"), ("out", "a", "b")] if contract.in_place_inputs else [("a", "b")]
     return choices
 
@@ -67,6 +71,8 @@ def _overlaps(contract: Contract, inputs: Mapping[str, int]) -> list[tuple[str, 
 def _run_case(
     emulator: Emulator, contract: Contract, inputs: Mapping[str, int], shared: tuple[str, ...], int_bits: int
 ) -> Run:
+    if isinstance(contract, RoutineContract):
+        return run_routine(emulator, contract, inputs)
     sizes = {name: limbs * contract.limb_bytes for name, limbs in contract.arrays.items()}
     arrays = {
         name: bytearray(contract.pack(inputs[name], contract.arrays[name]) if name in inputs else b"\x5a" * size)
@@ -77,7 +83,11 @@ def _run_case(
     selector = [inputs[contract.kind.selector]] if contract.kind.selector else []
     run = emulator.call(contract.symbol, *arrays.values(), *selector)
 
-    out, result = contract.expected(inputs)
+    out: int | None
+    if isinstance(contract, FusedContract):
+        out, result = contract.nearest_right(inputs, contract.unpack(bytes(arrays["out"][: sizes["out"]]))), None
+    else:
+        out, result = contract.expected(inputs)
     if out is not None and (found := bytes(arrays["out"][: sizes["out"]])) != contract.pack(
         out, contract.arrays["out"]
     ):

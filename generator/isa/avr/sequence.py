@@ -64,7 +64,7 @@ def _through_thunks(calls: Sequence[Call]) -> Function:
         body.append(comment(call.text))
         body += (instruction("ldi", argument(index), Immediate(last - slot)) for index, slot in enumerate(slots))
         body.append(instruction("rcall", Symbol(f".L{call.callee.symbol}")))
-    thunks = []
+    thunks: list[Instruction] = []
     for symbol in dict.fromkeys(call.callee.symbol for call in calls):
         thunks += label(f".L{symbol}"), instruction("rcall", Symbol(_AIM))
         thunks += instruction("call", Symbol(symbol)), instruction("ret")

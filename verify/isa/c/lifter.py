@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pycparser import c_ast
@@ -31,9 +32,12 @@ class Array(NamedTuple):
 class CLifter(Lifter):
     """Expressions have no side effects in this subset, so their order of evaluation cannot matter."""
 
-    def __init__(self, contract: Contract, target: Target, source: Source, int_bits: int) -> None:
+    def __init__(
+        self, contract: Contract, target: Target, source: Source, int_bits: int, neighbours: Mapping[int, Contract]
+    ) -> None:
         super().__init__(contract, target, source.decode)
         self._source = source
+        self._functions = {kernel.symbol: address for address, kernel in neighbours.items()} | source.functions
         self._int_bits = int_bits
         self._limb = Type(8 * contract.limb_bytes)
         self._arithmetic = Arithmetic(self.graph, int_bits, contract.limb_bits)
@@ -83,17 +87,7 @@ class CLifter(Lifter):
 
     def _enter(self, heading: Syntax) -> None:
         contract, function = self.contract, heading.type
-        if not isinstance(function, c_ast.FuncDecl) or heading.funcspec:
-            raise UnsupportedError
-        parameters = function.args.params if function.args else []
-        limb = f"uint{self._limb.bits}_t *"
-        wanted = [limb if name == "out" else f"const {limb}" for name in contract.arrays]
-        wanted += ["unsigned"] * bool(contract.kind.selector)
-        storage = ["static"] * ("__" in contract.symbol)
-        found = heading.storage, _type_name(function.type), [_parameter_type(each) for each in parameters]
-        if found != (storage, contract.kind.returns, wanted):
-            prototype = " ".join([*storage, contract.kind.returns, f"{contract.symbol}({', '.join(wanted)})"])
-            raise NotProvedError("abi", f"the function is not declared as {prototype}")
+        parameters = require_heading(heading, contract)
         for parameter, (region, limbs) in zip(parameters, contract.arrays.items(), strict=False):
             self._arrays[self._new_name(parameter)] = Array(Pointer(region, 0), limbs)
         for wire in self.selector(1, self._int_bits):
@@ -146,10 +140,11 @@ class CLifter(Lifter):
         return limb
 
     def _call(self, call: Syntax) -> None:
-        address = self._source.functions.get(call.name.name, -1) if isinstance(call.name, c_ast.ID) else -1
-        if address not in self.callees:
+        name = call.name.name if isinstance(call.name, c_ast.ID) else ""
+        address = None if name in self._types or name in self._arrays else self._functions.get(name)
+        if address is None or (callee := self.callees.get(address) or self.link(address)) is None:
             raise NotProvedError("instructions", "it calls a function that has not been proved")
-        arguments, lengths = call.args.exprs if call.args else [], self.callees[address].contract.arrays.values()
+        arguments, lengths = call.args.exprs if call.args else [], callee.contract.arrays.values()
         if len(arguments) != len(lengths):
             raise UnsupportedError
         self._arguments = []
@@ -218,6 +213,23 @@ class CLifter(Lifter):
                 return arithmetic.logic(_LOGIC[syntax.op], x, y)
             return arithmetic.multiply(x, y) if syntax.op == "*" else arithmetic.shift(x, y, left=syntax.op == "<<")
         raise _refusal(syntax)
+
+
+def require_heading(heading: Syntax, contract: Contract) -> list[Syntax]:
+    """Returns the parameters, if they and the rest of the heading are the contract's."""
+    function = heading.type
+    if not isinstance(function, c_ast.FuncDecl) or heading.funcspec:
+        raise UnsupportedError
+    parameters = function.args.params if function.args else []
+    limb = f"uint{8 * contract.limb_bytes}_t *"
+    wanted = [f"const {limb}" if name in contract.input_arrays else limb for name in contract.arrays]
+    wanted += ["unsigned"] * bool(contract.kind.selector)
+    storage = ["static"] * ("__" in contract.symbol)
+    found = heading.storage, _type_name(function.type), [_parameter_type(each) for each in parameters]
+    if found != (storage, contract.kind.returns, wanted):
+        prototype = " ".join([*storage, contract.kind.returns, f"{contract.symbol}({', '.join(wanted)})"])
+        raise NotProvedError("abi", f"the function is not declared as {prototype}")
+    return list(parameters)
 
 
 def _refusal(syntax: Syntax) -> Exception:

@@ -38,6 +38,8 @@ class Source:
     lines: list[str]
     statements: list[Statement] = field(default_factory=list)
     functions: dict[str, int] = field(default_factory=dict)
+    # Functions of other files.
+    declarations: list[Syntax] = field(default_factory=list)
 
     def decode(self, address: int) -> Decoded:
         return Decoded(address, 1, self.lines[self.statements[address].line - 1].strip()[:100], ())
@@ -68,6 +70,9 @@ def read_source(name: str, text: str) -> Source:
     source = Source(name, code.split("\n"))
     for definition in definitions:
         line = definition.coord.line
+        if isinstance(definition, c_ast.Decl) and isinstance(definition.type, c_ast.FuncDecl):
+            source.declarations.append(definition)
+            continue
         if not isinstance(definition, c_ast.FuncDef) or definition.param_decls:
             raise refuse("the verifier accepts only definitions of functions, and this is none", line)
         if definition.decl.name in source.functions:

@@ -1,0 +1,56 @@
+"""Proves fused kernels: the algebraic proof, with an equation and a range for each result."""
+
+import math
+from fractions import Fraction
+
+from limbsmith.targets.expressions import evaluate
+from limbsmith.targets.fused import FusedContract
+from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.lifter import Lifted
+from limbsmith.verify.prover.algebra import AlgebraicProof
+from limbsmith.verify.prover.polynomial import Polynomial, combine, constant, multiply
+
+
+class FusedProof(AlgebraicProof):
+    def __init__(self, contract: FusedContract, lifted: Lifted) -> None:
+        super().__init__(contract, lifted)
+        self._fused = contract
+
+    def prove_value(self) -> None:
+        import sympy  # slow to import
+
+        contract, names = self._fused, self._fused.kind.inputs
+        operands = [self._declare_operand(self._lifted.inputs[name]) for name in names]
+        self._translate()
+        ring, *symbols = sympy.ring(names, sympy.QQ)
+        scale = 1 << contract.r_bits
+        unscaled = {name: symbol * ring(Fraction(1, scale)) for name, symbol in zip(names, symbols, strict=True)}
+        for out, result in zip(self._outputs(), evaluate(contract.expression, unscaled, ring), strict=True):
+            # Every denominator is a power of two, and so a unit.
+            terms = (result * scale).terms()
+            common = math.lcm(*(int(coefficient.denominator) for _, coefficient in terms))
+            difference = [(common, out)]
+            for powers, coefficient in terms:
+                product = constant(1)
+                for operand, power in zip(operands, powers, strict=True):
+                    for _ in range(power):
+                        product = multiply(product, self._words.compact(operand))
+                difference.append((-int(coefficient * common), product))
+            if self._not_divisible(combine(*difference)):
+                raise NotProvedError("value", f"cannot show that {contract.equation}")
+
+    def prove_range(self) -> None:
+        limit = self._fused.output_multiple * self._fused.modulus
+        for out in self._outputs():
+            excess = combine((1, out), (-limit, constant(1)))
+            try:
+                _, largest = self._facts.bound(excess, lambda _, most: most < 0, patient=True).hull()
+            except NotProvedError as failure:
+                raise NotProvedError("range", failure.reason) from None
+            if largest >= 0:
+                raise NotProvedError("range", f"cannot show that out < {self._fused.output_multiple}N")
+
+    def _outputs(self) -> list[Polynomial]:
+        words, limbs = self._lifted.output, self._fused.limbs
+        starts = range(0, len(words), limbs)
+        return [self._number(words[start : start + limbs], self._fused.limb_bits) for start in starts]
