@@ -1,4 +1,4 @@
-"""`limbsmith bench`, against stand-ins for the peers."""
+"""`limbsmith bench`, mostly against stand-ins for the peers."""
 
 import json
 import tomllib
@@ -6,9 +6,9 @@ import tomllib
 import pytest
 from support import ROOT, run, shared_file
 
-from limbsmith.peers import libraries, race
-from limbsmith.pipeline import bench
-from limbsmith.targets.errors import CheckFailedError
+from limbsmith.peers import libraries, race, work
+from limbsmith.pipeline import bench, bench_builds
+from limbsmith.targets.errors import CheckFailedError, MissingToolError
 from limbsmith.targets.target import load_target
 from limbsmith.verify.isa.x86.timing import host_can_run
 
@@ -109,7 +109,7 @@ def test_our_own_wrong_answer_is_an_error(tmp_path):
     (source := tmp_path / "k.c").write_text("void k(void) {}")
     with pytest.raises(CheckFailedError, match="limbsmith gave a wrong answer"), pytest.MonkeyPatch.context() as patch:
         patch.setattr(race, "MILLISECONDS", 0)
-        race.Racetrack(tmp_path, [], print).race(bench.work.product("mul", 256), "k", [source])
+        race.Racetrack(tmp_path, [], print).race(work.product("mul", 256), "k", [source])
 
 
 def test_a_host_that_cannot_run_the_code_says_so(tmp_path, monkeypatch):
@@ -134,7 +134,58 @@ def test_a_pattern_that_matches_nothing_is_refused():
     assert "No benchmark matches" in outcome.error
 
 
-def test_every_kernel_goal_has_a_row():
+@needs_host
+@pytest.mark.parametrize(
+    "peer", [each for each in libraries.PEERS if each.name != "aws-lc"], ids=lambda each: each.name
+)
+def test_an_installed_peer_does_each_piece_of_work_that_it_offers(tmp_path, peer):
+    track = race.Racetrack(tmp_path, [peer], print)
+    try:
+        library = track._library(peer)
+    except MissingToolError as error:
+        pytest.skip(str(error))
+    track._compile("race", race._SOURCES / "race.c", "-ldl")
+    for operation in peer.operations:
+        track._check(work.product(operation, 256) if operation in work.KINDS else work.on_curve(operation), library)
+
+
+@needs_host
+@pytest.mark.parametrize("operation", ["p192-ecdh", "p256-ecdsa-sign", "p256-ecdsa-verify", "p256-eckcdsa-sign"])
+def test_reporting_success_without_the_work_is_caught(tmp_path, operation):
+    (source := tmp_path / "k.c").write_text("const char ls_sha256 = 0; int k(void) { return 0; }")
+    with pytest.raises(CheckFailedError, match=f"limbsmith gave a wrong answer for {operation}"):
+        race.Racetrack(tmp_path, [], print).race(work.on_curve(operation), "k", [source])
+
+
+def test_library_rows_share_a_build_and_count_what_their_functions_link(tmp_path, monkeypatch):
+    built, real = [], bench_builds.build_library
+    monkeypatch.setattr(bench_builds, "build_library", lambda *given: built.append(real(*given)) or built[-1])
+    sign, verify = "ls_secp160r1_ecdsa_sign", "ls_secp160r1_ecdsa_verify"
+    library = {"with": "ecdsa-secp160r1", "lookups": "direct", "optimize": "size"}
+    recipes = {
+        "sign": library | {"function": sign},
+        "size": library | {"together": [sign, verify]},
+        "fits": library | {"function": verify, "together": [sign, verify], "within": 20_000},
+        "too-large": library | {"function": verify, "together": [sign, verify], "within": 1000},
+    }
+    results = benched(tmp_path, monkeypatch, [], {"cortex-m4f": recipes})[1]
+    (report,) = built
+    (signing, size, fits), (refused,) = results["rows"], results["not_measured"]
+    verdict = next(each for each in report.functions if each.symbol == sign)
+    assert (signing["value"], signing["ram"]) == (verdict.cycles, verdict.stack + verdict.static_ram)
+    assert signing["flash"] == verdict.flash < size["together"]["flash_with_sha256"] < report.flash
+    assert "--optimize size" in signing["command"]
+    assert "--lookups direct" in signing["command"]
+    assert "--lookups auto" in signing["auto"]["command"]
+    assert signing["auto"]["value"] == signing["value"]
+    # SHA-256's constants alone take 288 bytes.
+    assert 288 < size["together"]["flash_with_sha256"] - size["value"] < 2000
+    assert fits["flash"] < fits["together"]["flash"] == size["value"]
+    assert refused["reason"] == f"its functions take {size['value']} bytes together, past the limit of 1000"
+
+
+def test_every_kernel_and_curve_goal_has_a_row():
     groups = tomllib.loads(shared_file("goals.toml").read_text())["groups"]
     recipes = tomllib.loads((ROOT / "targets" / "benchmarks.toml").read_text())
-    assert [row[:2] for row in groups["first"] + groups["kernels"] if row[1] not in recipes.get(row[0], {})] == []
+    goals = groups["first"] + groups["kernels"] + groups["ecc"]
+    assert [row[:2] for row in goals if row[1] not in recipes.get(row[0], {})] == []

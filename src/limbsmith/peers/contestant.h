@@ -4,20 +4,31 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/random.h>
 
-enum operation { MUL, SQR, P256_ECDH };
-enum { MOST_BYTES = 1024, MOST_LIMBS = MOST_BYTES / 8, P256_BYTES = 32, P256_POINT_BYTES = 65 };
+enum operation { MUL, SQR, ECDH, ECDSA_SIGN, ECDSA_VERIFY, ECKCDSA_SIGN };
+enum curve { P256, P192, BRAINPOOL_P256R1 };
+enum domain { DOMAIN_P, DOMAIN_A, DOMAIN_B, DOMAIN_GX, DOMAIN_GY, DOMAIN_N, DOMAIN_NUMBERS };
+enum { MOST_BYTES = 1024, MOST_LIMBS = MOST_BYTES / 8, MESSAGE_BYTES = 32 };
 
-/* Numbers are big-endian, and `a` is `size` bytes long.
+/* Numbers are big-endian, and `size` bytes long. On a curve, a private key is loaded once, and a result is bytes.
  *
  * MUL, SQR: operands and product are in the library's own form, and converting them is not timed.
- * P256_ECDH: `a` is the private key, loaded once. `b` is a SEC 1 point, which every call must parse and check before it
- * writes the secret as bytes. */
+ * ECDH: `a` is the private key. `b` is a SEC 1 point, which every call must parse and check.
+ * ECDSA_SIGN: `a` is the private key, `b` its public key, and `message` a digest. Every call takes a new nonce.
+ * ECDSA_VERIFY: `signature` is r then s, and `message` a digest. Every call must parse and check the public key `b`.
+ *     The result is one byte: 1 if the signature is accepted.
+ * ECKCDSA_SIGN: as ECDSA_SIGN, but every call hashes `message` with SHA-256. */
 struct work {
     enum operation operation;
+    enum curve curve;
     size_t size;
     uint8_t a[MOST_BYTES];
     uint8_t b[MOST_BYTES];
+    uint8_t message[MOST_BYTES];
+    uint8_t signature[MOST_BYTES];
+    /* The curve's numbers, for a library that has no name for it. */
+    uint8_t domain[MOST_BYTES];
 };
 
 const char *contestant_version(void);
@@ -26,8 +37,22 @@ int contestant_prepare(const struct work *work);
 int contestant_run(const struct work *work, long calls);
 int contestant_result(const struct work *work, uint8_t *out);
 
+static inline int is_product(const struct work *work) {
+    return work->operation == MUL || work->operation == SQR;
+}
+
+static inline size_t point_size(const struct work *work) {
+    return 1 + 2 * work->size;
+}
+
 static inline size_t result_size(const struct work *work) {
-    return work->operation == P256_ECDH ? P256_BYTES : 2 * work->size;
+    return work->operation == ECDSA_VERIFY ? 1 : work->operation == ECDH ? work->size : 2 * work->size;
+}
+
+/* For a library that has no generator of its own. Returns 0 on success. */
+static inline int system_random(void *state, uint8_t *out, size_t size) {
+    (void)state;
+    return getrandom(out, size, 0) != (ssize_t)size;
 }
 
 /* Between big-endian bytes and the limbs of a little-endian machine. */

@@ -66,12 +66,14 @@ def _aws_lc() -> list[str]:
     raise MissingToolError(f"cargo built no library from aws-lc-sys {_AWS_LC_SYS}")
 
 
-_ALL = ("mul", "sqr", "p256-ecdh")
+_PRODUCTS = ("mul", "sqr")
+_NIST = ("p256-ecdh", "p192-ecdh", "p256-ecdsa-sign", "p256-ecdsa-verify")
+_USUAL = (*_PRODUCTS, *_NIST, "brainpoolp256r1-ecdh")
 PEERS = (
-    Peer("GMP", "gmp.c", ("mul", "sqr"), _installed("libgmp-dev", "gmp")),
-    Peer("OpenSSL", "openssl.c", _ALL, _installed("libssl-dev", "libcrypto")),
-    Peer("Nettle", "nettle.c", ("p256-ecdh",), _installed("nettle-dev libgmp-dev", "hogweed", "nettle", "gmp")),
-    Peer("libgcrypt", "gcrypt.c", _ALL, _installed("libgcrypt20-dev", "libgcrypt")),
-    Peer("Botan", "botan.c", _ALL, _installed("libbotan-2-dev", "botan-2")),
-    Peer("aws-lc", "openssl.c", _ALL, _aws_lc),
+    Peer("GMP", "gmp.c", _PRODUCTS, _installed("libgmp-dev", "gmp")),
+    Peer("OpenSSL", "openssl.c", _USUAL, _installed("libssl-dev", "libcrypto")),
+    Peer("Nettle", "nettle.c", _NIST, _installed("nettle-dev libgmp-dev", "hogweed", "nettle", "gmp")),
+    Peer("libgcrypt", "gcrypt.c", _USUAL, _installed("libgcrypt20-dev", "libgcrypt")),
+    Peer("Botan", "botan.c", (*_USUAL, "p256-eckcdsa-sign"), _installed("libbotan-2-dev", "botan-2")),
+    Peer("aws-lc", "openssl.c", _USUAL, _aws_lc),
 )

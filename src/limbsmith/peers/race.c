@@ -1,4 +1,4 @@
-/* usage: race OPERATION A B MILLISECONDS CONTESTANT.so...
+/* usage: race OPERATION CURVE A B MESSAGE SIGNATURE DOMAIN MILLISECONDS CONTESTANT.so...
  *
  * The contestants take turns at short runs, so that all meet the same clock speed and the same neighbours. Prints a
  * line for each: its best nanoseconds per call, its result in hex, and its version. */
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { FIRST_CONTESTANT = 5, MOST_CONTESTANTS = 16, RUN_NANOSECONDS = 200000 };
+enum { FIRST_CONTESTANT = 9, MOST_CONTESTANTS = 16, RUN_NANOSECONDS = 200000 };
 
 struct contestant {
     const char *path;
@@ -89,12 +89,16 @@ int main(int argc, char **argv) {
     const int count = argc - FIRST_CONTESTANT;
     require(count > 0 && count <= MOST_CONTESTANTS, "the number of arguments", "is wrong");
     work.operation = (enum operation)strtol(argv[1], NULL, 10);
-    work.size = read_hex(work.a, argv[2]);
-    read_hex(work.b, argv[3]);
+    work.curve = (enum curve)strtol(argv[2], NULL, 10);
+    work.size = read_hex(work.a, argv[3]);
+    read_hex(work.b, argv[4]);
+    read_hex(work.message, argv[5]);
+    read_hex(work.signature, argv[6]);
+    read_hex(work.domain, argv[7]);
     for (int index = 0; index < count; index++) {
         contestants[index] = enter(argv[FIRST_CONTESTANT + index]);
     }
-    const double end = now() + strtod(argv[4], NULL) * 1e6;
+    const double end = now() + strtod(argv[8], NULL) * 1e6;
     while (now() < end) {
         for (struct contestant *each = contestants; each < contestants + count; each++) {
             const double elapsed = time_run(each);

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from limbsmith.peers.libraries import Peer
-from limbsmith.peers.work import OPERATIONS, Work
+from limbsmith.peers.work import Work
 from limbsmith.targets.errors import CheckFailedError, LimbsmithError
 from limbsmith.verify.toolchain import find_tool, run_tool
 
@@ -13,6 +13,8 @@ _SOURCES = Path(__file__).parent
 _FLAGS = ("-O2", "-Wall", "-Wextra", "-I", str(_SOURCES))
 # Every contestant reaches its library the same way: one indirect call, with no stub.
 _SHARED = ("-shared", "-fPIC", "-fno-plt", "-Wl,--no-undefined")
+# A library's own files call each other directly, as they would in a program.
+_DIRECT = ("-fno-semantic-interposition", "-Wl,-Bsymbolic")
 MILLISECONDS = 2000
 
 
@@ -40,17 +42,18 @@ class Racetrack:
         self._progress = progress
         self._built: dict[Peer, Path | LimbsmithError] = {}
 
-    def race(self, work: Work, symbol: str, sources: Sequence[Path]) -> Outcome:
+    def race(self, work: Work, symbol: str, sources: Sequence[Path], c_flags: Sequence[str] = ()) -> Outcome:
         """`sources` define `symbol`, which is our way to do the work."""
         self._compile("race", _SOURCES / "race.c", "-ldl")
-        naming = f"-D{OPERATIONS[work.operation]}={symbol}"
-        ours = self._compile("limbsmith.so", _SOURCES / "limbsmith.c", *_SHARED, naming, *sources)
+        flags = (*_SHARED, *(_DIRECT if work.curve else ()), *c_flags, f"-D{work.macro}={symbol}")
+        ours = self._compile("limbsmith.so", _SOURCES / "limbsmith.c", *flags, *sources)
+        self._check(work, ours)
         entrants, missing = {}, {}
         for peer in self._peers:
             if work.operation in peer.operations:
                 try:
                     # Alone at first, so that one that crashes or errs does not spoil the race.
-                    self._run(work, [library := self._library(peer)], milliseconds=0)
+                    self._check(work, library := self._library(peer))
                     entrants[peer.name] = library
                 except LimbsmithError as error:
                     missing[peer.name] = str(error).replace(f"{self._folder}/", "")
@@ -72,13 +75,16 @@ class Racetrack:
             raise built
         return built
 
+    def _check(self, work: Work, library: Path) -> None:
+        for each in filter(None, (work, work.foil)):
+            self._run(each, [library], milliseconds=0)
+
     def _run(self, work: Work, libraries: Sequence[Path], milliseconds: int) -> list[Time]:
-        arguments = str(list(OPERATIONS).index(work.operation)), work.a.hex(), work.b.hex(), str(milliseconds)
-        lines = run_tool(self._folder / "race", *arguments, *libraries).splitlines()
+        lines = run_tool(self._folder / "race", *work.arguments(), str(milliseconds), *libraries).splitlines()
         times = []
         for library, line in zip(libraries, lines, strict=True):
             nanoseconds, answer, version = line.split(" ", 2)
-            if answer != work.answer.hex():
+            if not work.is_right(bytes.fromhex(answer)):
                 raise CheckFailedError(f"{library.stem} gave a wrong answer for {work.operation}.")
             times.append(Time(float(nanoseconds), version))
         return times

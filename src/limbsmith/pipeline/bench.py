@@ -2,28 +2,25 @@
 
 import fnmatch
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from limbsmith.generator.parameters import Parameters
 from limbsmith.peers import work
 from limbsmith.peers.libraries import PEERS
 from limbsmith.peers.race import Racetrack
+from limbsmith.pipeline.bench_builds import Build, Builds, Recipe
 from limbsmith.pipeline.check import Progress, silent
-from limbsmith.pipeline.configuration import Configuration
-from limbsmith.pipeline.kernel import make_kernel
-from limbsmith.pipeline.library import build_library
 from limbsmith.pipeline.render import PACKAGE
-from limbsmith.pipeline.report import Report
 from limbsmith.targets.documents import read_toml
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.target import load_target
 from limbsmith.verify.isa.x86.timing import host_can_run, host_field
 
 FORMAT = 1
-Recipe = Mapping[str, Any]
 Row = dict[str, Any]
+# SHA-256, and the buffering and padding around it.
+_SHA256_FILES = ("ls_sha256.c", "ls_sha256_compress.c", "ls_hash_core.c")
+_RANDOMNESS = "Limbsmith and Nettle call getrandom for each signature; the others use their own generators"
 
 
 def run_benchmarks(target: str | None = None, only: str | None = None, progress: Progress = silent) -> dict[str, Any]:
@@ -42,11 +39,10 @@ def run_benchmarks(target: str | None = None, only: str | None = None, progress:
         raise BadInputError("No benchmark matches that target and pattern.")
     rows = []
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as scratch:
-        track = Racetrack(Path(scratch), PEERS, progress)
+        track, builds = Racetrack(Path(scratch), PEERS, progress), Builds(Path(scratch))
         for position, (name, operation, recipe) in enumerate(chosen, 1):
             progress(f"Measuring {operation} on {name} ({position} of {len(chosen)})")
-            folder = Path(scratch, f"row{position}")
-            row = _raced(name, operation, recipe, folder, track) if "peer" in recipe else _counted(name, recipe, folder)
+            row = _raced(name, recipe, builds, track) if "peer" in recipe else _counted(name, recipe, builds)
             for peer, reason in row.get("missing_peers", {}).items():
                 progress(f"{peer} is missing from {operation}: {reason}")
             if "reason" in row:
@@ -60,42 +56,47 @@ def run_benchmarks(target: str | None = None, only: str | None = None, progress:
     }
 
 
-def _build(target: str, recipe: Recipe, folder: Path) -> Report:
-    if "kernel" not in recipe:
-        return build_library(Configuration(target, recipe["with"], lookups=recipe["lookups"]), folder)
-    flags = {key: value for key, value in recipe.items() if key not in ("kernel", "bits", "modulus", "peer")}
-    bits, modulus = recipe.get("bits"), recipe.get("modulus")
-    return make_kernel(
-        recipe["kernel"], target, folder, bits=bits, modulus=modulus, parameters=Parameters.from_flags(flags)
-    )
+def _costs(build: Build, recipe: Recipe) -> Row:
+    figures = build.figures(recipe.get("function"))
+    return {"flash": figures.flash, "ram": figures.ram, "command": build.command}
 
 
-def _cycles_and_stack(report: Report, recipe: Recipe) -> tuple[int | None, int | None]:
-    if "kernel" in recipe:
-        return report.kernels[0].cycles, report.kernels[0].stack
-    return next((each.cycles, each.stack) for each in report.functions if each.symbol == recipe["function"])
+def _counted(target: str, recipe: Recipe, builds: Builds) -> Row:
+    row = _emulated(builds.of(target, recipe), recipe)
+    if recipe.get("lookups") == "direct":
+        usual = _emulated(builds.of(target, {**recipe, "lookups": "auto"}), recipe)
+        row["auto"] = {key: value for key, value in usual.items() if key != "unit"}
+    return row
 
 
-def _costs(report: Report, recipe: Recipe) -> Row:
-    ram = (_cycles_and_stack(report, recipe)[1] or 0) + report.static_ram
-    return {"flash": report.flash, "ram": ram, "command": report.manifest.kernels[0].command}
+def _emulated(build: Build, recipe: Recipe) -> Row:
+    together: Row = {}
+    if functions := recipe.get("together"):
+        footprint = build.footprint()
+        size = footprint.flash(functions, without_files=_SHA256_FILES)
+        together = {"functions": functions, "flash": size, "flash_with_sha256": footprint.flash(functions)}
+        if "function" not in recipe:
+            ram = max(build.figures(function).ram for function in functions)
+            costs = {"flash": size, "ram": ram, "command": build.command, "together": together}
+            return {"value": size, "unit": "bytes of flash, without SHA-256", **costs}
+        if size > recipe["within"]:
+            reason = f"its functions take {size} bytes together, past the limit of {recipe['within']}"
+            return {"reason": reason, "command": build.command, "together": together}
+    cycles, basis = build.figures(recipe.get("function")).cycles, build.report.kernels[0].cycle_basis
+    row = {"value": cycles, "unit": f"cycles, {basis}", **_costs(build, recipe)}
+    return {**row, "together": together} if together else row
 
 
-def _counted(target: str, recipe: Recipe, folder: Path) -> Row:
-    report = _build(target, recipe, folder)
-    cycles, _ = _cycles_and_stack(report, recipe)
-    return {"value": cycles, "unit": f"cycles, {report.kernels[0].cycle_basis}", **_costs(report, recipe)}
-
-
-def _raced(target: str, operation: str, recipe: Recipe, folder: Path, track: Racetrack) -> Row:
+def _raced(target: str, recipe: Recipe, builds: Builds, track: Racetrack) -> Row:
     if not host_can_run(load_target(target)):
         return {"reason": f"this machine cannot run code for {target}"}
-    report = _build(target, recipe, folder)
+    build = builds.of(target, recipe)
     if "kernel" in recipe:
-        task, symbol = work.product(recipe["kernel"], recipe["bits"]), report.kernels[0].contract.symbol
+        task, symbol = work.product(recipe["kernel"], recipe["bits"]), build.report.kernels[0].contract.symbol
     else:
-        task, symbol = {"p256-ecdh": work.key_exchange}[operation](), recipe["function"]
-    outcome = track.race(task, symbol, sorted(folder.rglob("*.[cS]")))
+        symbol = recipe["function"]
+        task = work.on_curve(symbol.removeprefix("ls_").replace("_", "-"))
+    outcome = track.race(task, symbol, build.sources, build.c_flags)
     details = {
         "cpu": f"{host_field('model name')} (family {host_field('cpu family')}, model {host_field('model')})",
         "nanoseconds": outcome.ours,
@@ -108,6 +109,7 @@ def _raced(target: str, operation: str, recipe: Recipe, folder: Path, track: Rac
             for name, time in outcome.peers.items()
         },
         "missing_peers": outcome.missing,
+        **({"randomness": _RANDOMNESS} if task.kind.endswith("sign") else {}),
     }
     if recipe["peer"] not in outcome.peers:
         return {"reason": f"it is held against {recipe['peer']}, which is missing", **details}
@@ -116,6 +118,6 @@ def _raced(target: str, operation: str, recipe: Recipe, folder: Path, track: Rac
     return {
         "value": round(outcome.peers[fastest].nanoseconds / outcome.ours, 3),
         "unit": f"times as fast as {fastest}{without}",
-        **_costs(report, recipe),
+        **_costs(build, recipe),
         **details,
     }
