@@ -113,6 +113,7 @@ class Call:
     symbol: str
     inputs: dict[str, str]
     run: Run | None = None
+    draws: int = 0
 
 
 class Client:
@@ -154,7 +155,9 @@ class Client:
         require(symbol in self.machine.symbols, f"no source file defines {symbol}")
         frame = _Frame(self.prefix, prototype, given, overlap)
         call.run = self.machine.call(symbol, frame.arguments(null))
-        return frame.result(call.run.result & _INT_MASK, null)
+        result = frame.result(call.run.result & _INT_MASK, null)
+        call.draws = result.draws
+        return result
 
 
 class CurveClient(Client):

@@ -63,6 +63,10 @@ class _Progress:
     finished: bool = False
     calls: list[Call] = field(default_factory=list)
 
+    @property
+    def counted(self) -> int:
+        return min(self.done, len(self.calls)) if self.check.uniform else self.done
+
 
 def run_checks(client: Client, function: str, checks: Iterable[Check], allowance: Allowance) -> Outcome:
     runner = _Runner(client, function, allowance)
@@ -88,7 +92,7 @@ class _Runner:
 
     def spend(self, progress: Sequence[_Progress], left: int) -> None:
         for each in progress:
-            while each.done < each.check.least and not each.finished:
+            while each.counted < each.check.least and not each.finished:
                 cost = self._step(each)
                 # A check that always runs whole is cheap, even where a flat rate would say otherwise.
                 left -= cost if each.check.least != ALL else 0
@@ -112,7 +116,8 @@ class _Runner:
         progress.done += 1
         self._verdict.tests[progress.check.name] = self._verdict.tests.get(progress.check.name, 0) + 1
         own = [call for call in calls if call.symbol == self._verdict.symbol]
-        progress.calls += own
+        # That a random candidate was thrown away is public, and its cost is left out of the figures.
+        progress.calls += [call for call in own if call.draws <= 1]
         self.outcome.runs += [call.run for call in own if call.run]
         return sum(call.run.cycles or self._allowance.flat_rate for call in calls if call.run)
 

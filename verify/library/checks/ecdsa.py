@@ -73,8 +73,8 @@ def _varies_nonce(api: CurveClient) -> Cases:
         return min(found, api.curve.n - found)
 
     first = nonce(key, digest, draw)
-    # The last bit of the digest that ECDSA reads.
-    other = api.reference.digest_worth(api.reference.leftmost_bits(digest) ^ 1).rjust(DIGEST_BYTES, b"\0")
+    # A bit in the last byte of the digest that ECDSA reads.
+    other = bytes(byte ^ 0x80 * (index == min(size, DIGEST_BYTES) - 1) for index, byte in enumerate(digest))
     for inputs in (key, other, draw), (key - 1, digest, draw), (key, digest, draw[1:] + b"\x01"):
         require(nonce(*inputs) != first, "it uses the same nonce again")
         yield
