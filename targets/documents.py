@@ -9,7 +9,13 @@ from typing import Any
 from limbsmith.targets.errors import BadInputError, unknown
 
 MAX_FILE_BYTES = 1 << 20
-_KIND_NAMES = {str: "a quoted string", int: "a whole number", bool: "true or false", list: "a list of strings"}
+_KIND_NAMES = {
+    str: "a quoted string",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list of strings",
+    dict: "a table",
+}
 
 
 def read_text(path: Path) -> str:

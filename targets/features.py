@@ -1,9 +1,11 @@
 """What a library holds, and the public functions that follow from that."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from limbsmith.targets.curve import Curve
+from limbsmith.targets.curve import Curve, curve_names, find_curve
+from limbsmith.targets.errors import unknown
 
 ECDH, ECDSA, ECDSA_VERIFY, ECKCDSA, ECKCDSA_VERIFY = "ecdh", "ecdsa", "ecdsa-verify", "eckcdsa", "eckcdsa-verify"
 X25519, HMAC = "x25519", "hmac"
@@ -23,6 +25,9 @@ SCHEMES = {
     ECKCDSA_VERIFY: (*_POINTS, *_ECKCDSA_CHECKS),
 }
 _FIRST_FUNCTIONS = ("public_key", "ecdh")
+_X25519_FUNCTIONS = ["x25519_keygen", "x25519_public_key", "x25519"]
+_HASH_FUNCTIONS = ["hash_init", "hash_update", "hash_final", "hash_digest"]
+_HMAC_FUNCTIONS = ["hmac_init", "hmac_update", "hmac_final", "hmac"]
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Library:
     progress: bool = False
     # Whether its figures and tests come from the C compiler's -Os.
     compiled_small: bool = False
+    # As `direct_lookups`, which is for RAM.
+    direct_flash_lookups: bool = False
     revision: int = REVISION
 
     @property
@@ -78,3 +85,39 @@ class Library:
         if self.revision == 1:
             return list(_FIRST_FUNCTIONS)
         return list(dict.fromkeys(name for scheme in SCHEMES if scheme in suite.schemes for name in SCHEMES[scheme]))
+
+    def symbols(self) -> list[str]:
+        """Every public function."""
+        names = [f"{suite.curve.name}_{name}" for suite in self.suites for name in self.functions(suite)]
+        names += _X25519_FUNCTIONS * self.x25519 + _HASH_FUNCTIONS * bool(self.hashes) + _HMAC_FUNCTIONS * self.hmac
+        return [f"{self.prefix}_{name}" for name in names]
+
+
+def library_of(names: Iterable[str], curves: Mapping[str, Curve], prefix: str, direct_lookups: bool) -> Library:
+    """What these features name, and no more. `curves` are the user's own, which come before the shipped ones."""
+    schemes: dict[Curve, set[str]] = {}
+    others = set()
+    for name in names:
+        folded = name.lower().replace("_", "-")
+        if (plain := folded.replace("-", "")) in (X25519, HMAC, *HASHES):
+            others.add(plain)
+            continue
+        scheme = max((each for each in SCHEMES if folded.startswith(f"{each}-")), key=len, default="")
+        curve_name = folded.removeprefix(f"{scheme}-")
+        if not scheme or (curve := curves.get(curve_name) or find_curve(curve_name)) is None:
+            offered = (f"{each}-{curve}" for each in SCHEMES for curve in dict.fromkeys([*curves, *curve_names()]))
+            raise unknown("feature", name, [*offered, X25519, *HASHES, HMAC])
+        schemes.setdefault(curves.get(curve.name, curve), set()).add(scheme)
+    suites = (Suite(curve, frozenset(schemes[curve])) for curve in sorted(schemes, key=lambda curve: curve.name))
+    hashes = tuple(name for name in HASHES if name in others)
+    return Library(prefix, tuple(suites), direct_lookups, X25519 in others, hashes, HMAC in others)
+
+
+def with_needed_hash(library: Library) -> Library:
+    """Nonces are hashed with SHA-256, and it is the default for whatever cannot work without a hash."""
+    takes_hash = library.hmac or any(ECKCDSA_VERIFY in suite.schemes for suite in library.suites)
+    if any(suite.signs for suite in library.suites) or (takes_hash and not library.hashes):
+        return dataclasses.replace(
+            library, hashes=tuple(each for each in HASHES if each in (*library.hashes, "sha256"))
+        )
+    return library

@@ -14,6 +14,9 @@ class Status(enum.IntEnum):
     LS_ERR_ENCODING = 7
 
 
+# A header of that release may be included first, and then the later codes are macros.
+LAST_OF_FIRST_RELEASE = Status.LS_ERR_POINT
+
 MEANINGS = {
     Status.LS_OK: "success",
     Status.LS_ERR_NULL: "a pointer is null",

@@ -27,6 +27,7 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
     "flash": (int, str),
     "ram": (int, str),
     "cached-ram": bool,
+    "cached-flash": bool,
 }
 
 
@@ -75,6 +76,12 @@ class Target:
     flash: int | None = None
     ram: int | None = None
     cached_ram: bool = True
+    # None leaves it to the core.
+    cached_flash: bool | None = None
+
+    @property
+    def has_cached_flash(self) -> bool:
+        return "uncached-flash" not in self.core.features if self.cached_flash is None else self.cached_flash
 
     @functools.cached_property
     def core(self) -> Core:

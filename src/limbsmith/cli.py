@@ -17,12 +17,18 @@ from limbsmith.generator.reduction import MODULUS_FORMS
 from limbsmith.pipeline.export import check_writable, writing_to
 from limbsmith.plot import plot_lines
 from limbsmith.targets.contract import OPERATIONS
+from limbsmith.targets.curve import curve_names
 from limbsmith.targets.errors import unknown
+from limbsmith.targets.features import HASHES, SCHEMES
 from limbsmith.terminal import print_report, print_table
 
 _DEFAULT_CONFIGURATION = Path("limbsmith.toml")
 _TARGET_HELP = "a name from `limbsmith targets`, or the path of a target's TOML file"
-_VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt"
+_VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt, or part of a folder of vectors"
+_WITH_HELP = (
+    f"SCHEME-CURVE, x25519, {', '.join(HASHES)} or hmac; ecdh-p256 by default. "
+    f"Schemes: {', '.join(SCHEMES)}. Curves: {', '.join(curve_names())}, or your own"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -82,9 +88,8 @@ def _flags(parameters: api.Parameters) -> str:
 
 def _build(arguments: argparse.Namespace) -> None:
     features = ",".join(arguments.features) if arguments.features else None
-    configuration = api.Configuration(
-        arguments.target, features, arguments.flash, arguments.ram, arguments.lookups, arguments.prefix
-    )
+    names = ("target", "flash", "ram", "lookups", "prefix", "optimize", "progress")
+    configuration = api.Configuration(features=features, **{name: getattr(arguments, name) for name in names})
     if arguments.config or (arguments.target is None and _DEFAULT_CONFIGURATION.exists()):
         configuration = configuration.over(api.read_configuration(arguments.config or _DEFAULT_CONFIGURATION))
     report = api.build_library(
@@ -130,7 +135,7 @@ def _add_kernel_arguments(kernel: argparse.ArgumentParser, parameters_help: str)
     tuning.add_argument("--hybrid-width", type=int, metavar="D", help="limbs of an operand held in registers at once")
     tuning.add_argument("--karatsuba-depth", type=int, metavar="N")
     tuning.add_argument("--schedule", metavar="CHOICES", help="the order of steps, as `limbsmith tune` prints it")
-    tuning.add_argument("--unroll", type=int, metavar="BITS", help="wider operands are split into calls")
+    tuning.add_argument("--unroll", type=int, metavar="BITS", help="wider operands are split into calls; 0 gives loops")
 
 
 def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
@@ -161,13 +166,15 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     build = command("build", _build, "generate, prove and test a C library")
     build.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file with these flags as keys")
     build.add_argument("--target", metavar="T", help=_TARGET_HELP)
-    build.add_argument("--with", dest="features", action="append", metavar="A,B", help="ecdh-p256 by default")
-    build.add_argument("--flash", metavar="SIZE", help="refuse a library that needs more")
-    build.add_argument("--ram", metavar="SIZE", help="refuse a library that needs more")
+    build.add_argument("--with", dest="features", action="append", metavar="A,B", help=_WITH_HELP)
+    build.add_argument("--optimize", metavar="speed|size", help="speed by default")
+    build.add_argument("--flash", metavar="SIZE", help="choose kernels and tables that fit this")
+    build.add_argument("--ram", metavar="SIZE", help="choose windows whose worst-case stack fits this")
+    build.add_argument("--progress", action="store_const", const=True, help="call ls_progress() in long operations")
     build.add_argument("--lookups", metavar="auto|scan|direct", help="whether a secret may index a table")
     build.add_argument("--prefix", metavar="P", help="replaces ls in every name")
     build.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
-    build.add_argument("--keep-image", type=Path, metavar="FILE", help="save the linked ELF file that was run")
+    build.add_argument("--keep-image", type=Path, metavar="FILE", help="save the library as a linked ELF file")
     build.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
 
     verify = command("verify", _verify, "check a folder's files again, as they now stand")

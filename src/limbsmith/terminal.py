@@ -35,22 +35,24 @@ def _shown(cell: Cell) -> Text:
 
 def print_report(report: Report) -> None:
     rows: list[Sequence[Cell]] = [
-        (each.contract.symbol, "proved" if each.proved else "FAILED", each.cycles, each.flash, each.stack)
+        (each.contract.symbol, "proved" if each.proved else "FAILED", each.cycles, each.flash, each.stack, None)
         for each in report.kernels
     ]
     rows += [
-        (each.symbol, "FAILED" if each.failure else "tested", each.cycles, report.flash, each.stack)
+        (each.symbol, "FAILED" if each.failure else "tested", each.cycles, each.flash, each.stack, each.progress_gap)
         for each in report.functions
     ]
-    first, headings = report.kernels[0], (report.manifest.target.name, "claim", "cycles", "flash", "stack")
+    headings = (report.manifest.target.name, "claim", "cycles", "flash", "stack", "longest gap")
     shown = [index for index in range(len(headings)) if any(row[index] is not None for row in rows)]
     print()
     print_table([headings[index] for index in shown], ([row[index] for index in shown] for row in rows))
-    if first.emulator:
+    if report.emulator:
         sizes = ", sizes are in bytes" if headings.index("flash") in shown else ""
-        print(f"\nRun in {first.emulator}; cycles are {first.cycle_basis}{sizes}.")
+        print(f"\nRun in {report.emulator}; cycles are {report.cycle_basis}{sizes}.")
+    if report.functions:
+        print(f"A function's flash is what it links alone. The whole library takes {report.flash:,} bytes.")
     if report.trusts_compiler:
         sizes = " Sizes are those of the x86-64 build." if report.functions else ""
         print(f"The proof covers the C text, so the compiler is trusted.{sizes}")
-    for note in report.notes:
-        print(note)
+    for line in (*report.notes, *(f"Warning: {warning}" for warning in report.warnings)):
+        print(line)

@@ -2,20 +2,24 @@
 
 import dataclasses
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from limbsmith.targets.contract import check_identifier
-from limbsmith.targets.curve import Curve, curve_names, find_curve
+from limbsmith.generator.reduction import settle_form
+from limbsmith.targets.configured_curves import configured_curves
+from limbsmith.targets.contract import Contract, check_identifier
+from limbsmith.targets.curve import Curve
 from limbsmith.targets.documents import check_keys, read_toml
 from limbsmith.targets.errors import BadInputError, unknown
-from limbsmith.targets.features import ECDH, Library, Suite
+from limbsmith.targets.features import Library, library_of, with_needed_hash
 from limbsmith.targets.numbers import parse_size
 from limbsmith.targets.target import Target, load_target, target_argument
 
 FORMAT = 1
 LOOKUPS = ("auto", "scan", "direct")
+SPEED, SIZE = OPTIMIZATIONS = ("speed", "size")
 _DEFAULT_FEATURES = ("ecdh-p256",)
 _KEYS: dict[str, type | tuple[type, ...]] = {
     "format": int,
@@ -25,6 +29,9 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
     "ram": (int, str),
     "lookups": str,
     "prefix": str,
+    "optimize": str,
+    "progress": bool,
+    "curves": dict,
 }
 
 
@@ -38,6 +45,10 @@ class Configuration:
     ram: int | str | None = None
     lookups: str | None = None
     prefix: str | None = None
+    optimize: str | None = None
+    progress: bool | None = None
+    # As the file's [curves.NAME] tables.
+    curves: Mapping[str, Mapping[str, Any]] | None = None
 
     def over(self, defaults: "Configuration") -> "Configuration":
         return dataclasses.replace(defaults, **{key: value for key, value in vars(self).items() if value is not None})
@@ -51,17 +62,19 @@ def read_configuration(path: str | Path) -> Configuration:
         raise BadInputError(f"{path}: this release reads configuration format {FORMAT} only.")
     if table.get("target", "").lower().endswith(".toml"):
         table["target"] = path.parent / table["target"]
+    configured_curves(table.get("curves", {}), path)
     return Configuration(features=table.pop("with", None), **table)
 
 
 @dataclass(frozen=True)
 class BuildRequest:
-    """A configuration that has been checked."""
+    """A configuration that has been checked. `flash` and `ram` are the user's budgets, not the chip's."""
 
     target: Target
     library: Library
     flash: int | None
     ram: int | None
+    optimize: str
     command: str
 
 
@@ -69,37 +82,52 @@ def resolve(configuration: Configuration) -> BuildRequest:
     if configuration.target is None:
         raise BadInputError("No target is named; pass --target, or set 'target' in the configuration.")
     target = load_target(configuration.target)
-    lookups = (configuration.lookups or "auto").lower()
-    if lookups not in LOOKUPS:
-        raise unknown("lookups", lookups, LOOKUPS)
+    lookups = _one_of("lookups", configuration.lookups, LOOKUPS)
+    optimize = _one_of("optimization", configuration.optimize, OPTIMIZATIONS)
     prefix = "ls" if configuration.prefix is None else check_identifier(configuration.prefix, "prefix").rstrip("_")
-    curves = _curves(_DEFAULT_FEATURES if configuration.features is None else configuration.features)
-    library = Library(
-        prefix,
-        tuple(Suite(curve, frozenset([ECDH])) for curve in curves),
-        lookups == "direct" or (lookups == "auto" and not target.cached_ram),
-        revision=1,
+    flash, ram = (None if size is None else parse_size(size) for size in (configuration.flash, configuration.ram))
+    curves = configured_curves(configuration.curves or {}, "The configuration")
+
+    def is_direct(cached: bool) -> bool:
+        return lookups == "direct" or (lookups == "auto" and not cached)
+
+    named = library_of(_names(configuration.features), curves, prefix, is_direct(target.cached_ram))
+    for curve in named.curves:
+        _check_form(curve, target)
+    library = dataclasses.replace(
+        with_needed_hash(named),
+        direct_flash_lookups=is_direct(target.has_cached_flash),
+        progress=bool(configuration.progress),
+        compiled_small=optimize == SIZE or flash is not None,
     )
 
-    words = ["limbsmith", "build", "--target", target_argument(target)]
-    words += "--with", ",".join(f"ecdh-{curve.name}" for curve in curves), "--lookups", lookups, "--prefix", prefix
-    flash, ram = _tighter(configuration.flash, target.flash), _tighter(configuration.ram, target.ram)
-    return BuildRequest(target, library, flash, ram, shlex.join([*words, "-o", "DIR"]))
+    words = ["limbsmith", "build", *["limbsmith.toml"] * any(curve.name in curves for curve in library.curves)]
+    words += "--target", target_argument(target), "--with", ",".join(named.features()), "--optimize", optimize
+    for flag, size in ("--flash", flash), ("--ram", ram):
+        words += [flag, str(size)] * (size is not None)
+    words += "--lookups", lookups, *["--progress"] * library.progress, "--prefix", prefix, "-o", "DIR"
+    return BuildRequest(target, library, flash, ram, optimize, shlex.join(words))
 
 
-def _tighter(budget: int | str | None, installed: int | None) -> int | None:
-    return installed if budget is None else min(parse_size(budget), installed or parse_size(budget))
+def _one_of(kind: str, given: str | None, choices: Sequence[str]) -> str:
+    """The first is the default."""
+    choice = (given or choices[0]).lower()
+    if choice not in choices:
+        raise unknown(kind, choice, choices)
+    return choice
 
 
-def _curves(features: Sequence[str] | str) -> tuple[Curve, ...]:
+def _names(features: Sequence[str] | str | None) -> Sequence[str]:
+    if features is None:
+        return _DEFAULT_FEATURES
     listing = features if isinstance(features, str) else ",".join(features)
-    curves = {}
-    for name in listing.replace(",", " ").split():
-        scheme, _, curve_name = name.lower().partition("-")
-        curve = find_curve(curve_name) if scheme == "ecdh" else None
-        if curve is None:
-            raise unknown("feature", name, (f"ecdh-{each}" for each in curve_names()))
-        curves[curve.name] = curve
-    if not curves:
+    if not (names := listing.replace(",", " ").split()):
         raise BadInputError(f"'with' names nothing to build; try {_DEFAULT_FEATURES[0]}.")
-    return tuple(curves[name] for name in sorted(curves))
+    return names
+
+
+def _check_form(curve: Curve, target: Target) -> None:
+    try:
+        settle_form(Contract("field", "modmul", curve.p.bit_length(), target.limb_bits, curve.p), curve.modulus_form)
+    except BadInputError as error:
+        raise BadInputError(f"Curve {curve.nist_name}: {str(error).removeprefix('--')}") from error

@@ -1,19 +1,21 @@
 """report.json: what was checked, and enough of what was asked to check it again."""
 
+import dataclasses
 import importlib.metadata
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from limbsmith.targets.configured_curves import configured_curves, curve_tables
 from limbsmith.targets.contract import Contract, check_identifier
 from limbsmith.targets.contracts import contract_from_json
-from limbsmith.targets.curve import find_curve
+from limbsmith.targets.curve import weaknesses
 from limbsmith.targets.documents import read_text
 from limbsmith.targets.errors import BadInputError
-from limbsmith.targets.features import ECDH, Library, Suite
+from limbsmith.targets.features import REVISION, Library, library_of
 from limbsmith.targets.target import Target, target_from_table
 from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS
@@ -56,6 +58,10 @@ class Manifest:
     kernels: list[KernelEntry]
     library: Library | None = None
     files: dict[str, str] = field(default_factory=dict)
+    # Of a library: what remakes it, what was chosen for each curve, and what those choices assume.
+    command: str | None = None
+    plan: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    assumed: Sequence[str] = ()
 
     @property
     def dispatches(self) -> bool:
@@ -79,6 +85,22 @@ class Report:
     def trusts_compiler(self) -> bool:
         return trusts_compiler(self.manifest.target)
 
+    @property
+    def emulator(self) -> str | None:
+        return self.kernels[0].emulator if self.kernels else "the emulator"
+
+    @property
+    def cycle_basis(self) -> str | None:
+        if self.kernels:
+            return self.kernels[0].cycle_basis
+        counted = "exact" if self.manifest.target.isa == "avr" else "modelled"
+        return counted if any(function.cycles for function in self.functions) else "not modelled"
+
+    @property
+    def warnings(self) -> list[str]:
+        curves = self.manifest.library.curves if self.manifest.library else ()
+        return [sentence for curve in curves for sentence in weaknesses(curve)]
+
     def problems(self) -> Iterator[str]:
         for kernel in self.kernels:
             yield from (f"{kernel.contract.symbol} fails the {failure}." for failure in kernel.failures)
@@ -96,14 +118,17 @@ class Report:
             "target": manifest.target.name,
             "ok": self.ok,
             "kernels": [_kernel_json(*pair) for pair in zip(manifest.kernels, self.kernels, strict=True)],
-            "functions": [_function_json(function, self.flash) for function in self.functions],
+            "functions": [_function_json(function) for function in self.functions],
             "flash": self.flash,
             "static_ram": self.static_ram,
-            "emulator": self.kernels[0].emulator,
-            "cycle_basis": self.kernels[0].cycle_basis,
+            "emulator": self.emulator,
+            "cycle_basis": self.cycle_basis,
             "proved_from": "source text" if self.trusts_compiler else "assembled bytes",
             "assumed": [*_kernel_assumptions(manifest), *_library_assumptions(manifest)],
-            "commands": list(dict.fromkeys(entry.command for entry in manifest.kernels)),
+            "warnings": self.warnings,
+            "commands": list(
+                dict.fromkeys(filter(None, [manifest.command, *(entry.command for entry in manifest.kernels)]))
+            ),
             "target_definition": manifest.target.to_table(),
             "tools": _tool_versions(manifest.target),
             "files": dict(sorted(manifest.files.items())),
@@ -111,8 +136,14 @@ class Report:
         if library := manifest.library:
             document["library"] = {
                 "prefix": library.prefix,
-                "with": [f"ecdh-{curve.name}" for curve in library.curves],
+                "revision": library.revision,
+                "with": list(library.features()),
+                "curves": curve_tables(library.curves),
                 "lookups": "direct" if library.direct_lookups else "scan",
+                "flash_lookups": "direct" if library.direct_flash_lookups else "scan",
+                "progress": library.progress,
+                "optimization": "-Os" if library.compiled_small else toolchain_for(manifest.target).optimization,
+                "plan": {name: dict(choices) for name, choices in manifest.plan.items()},
                 "dispatch": "cpuid" if manifest.dispatches else None,
             }
         return document
@@ -127,18 +158,26 @@ def _kernel_assumptions(manifest: Manifest) -> Iterator[str]:
     yield from _ASSUMED_OF_TEXT if trusts_compiler(manifest.target) else _ASSUMED_OF_BYTES
     yield from _ASSUMED
     if public := [entry.contract.symbol for entry in manifest.kernels if entry.contract.public_data]:
-        yield f"No operand of {', '.join(public)} is secret (--public-data), so its time may depend on the data."
+        cause = "only public keys and signatures reach it" if manifest.library else "--public-data"
+        yield f"No operand of {', '.join(public)} is secret ({cause}), so its time may depend on the data."
 
 
 def _library_assumptions(manifest: Manifest) -> Iterator[str]:
-    if manifest.library:
-        yield "Your C compiler adds no branch on a secret to the runtime, which was tested with the one named here."
-        if trusts_compiler(manifest.target):
-            yield "Your compiler's frames fit the stack that the library wipes (KERNEL_STACK_BYTES, in its config.h)."
-        if manifest.library.direct_lookups and manifest.target.cached_ram:
-            yield "Secrets index a table in cached RAM (--lookups direct), so the key may leak through cache timing."
-        elif manifest.library.direct_lookups:
-            yield "RAM is not cached, so a secret may index a table there. Otherwise build with --lookups scan."
+    if (library := manifest.library) is None:
+        return
+    yield "Your C compiler adds no branch on a secret to the runtime, which was tested with the one named here."
+    if trusts_compiler(manifest.target):
+        yield "Your compiler's frames fit the stack that the library wipes (KERNEL_STACK_BYTES, in its config.h)."
+    memories = {
+        "RAM": (library.direct_lookups, manifest.target.cached_ram),
+        "flash": (library.direct_flash_lookups, manifest.target.has_cached_flash),
+    }
+    for memory, (direct, cached) in memories.items() if any(suite.has_secrets for suite in library.suites) else ():
+        if direct and cached:
+            yield f"Secrets index cached {memory} (--lookups direct), so cache timing may leak the key."
+        elif direct:
+            yield f"The {memory} is not cached, so a secret may index a table there. Otherwise use --lookups scan."
+    yield from manifest.assumed
 
 
 def _tool_versions(target: Target) -> dict[str, str]:
@@ -166,15 +205,17 @@ def _kernel_json(entry: KernelEntry, verdict: KernelVerdict) -> dict[str, Any]:
     }
 
 
-def _function_json(verdict: FunctionVerdict, flash: int) -> dict[str, Any]:
+def _function_json(verdict: FunctionVerdict) -> dict[str, Any]:
     return {
         "symbol": verdict.symbol,
         "ok": verdict.failure is None,
         "claim": "failed" if verdict.failure else "tested",
         "tests": verdict.tests,
         "cycles": verdict.cycles,
-        "flash": flash,
+        "flash": verdict.flash,
         "stack": verdict.stack,
+        "static_ram": verdict.static_ram,
+        "progress_gap": verdict.progress_gap,
     }
 
 
@@ -204,19 +245,29 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
         if contract.limb_bits not in target.core.limb_sizes:
             raise ValueError("a kernel's limbs do not suit its target")
         kernels.append(KernelEntry(contract, dict(row["parameters"]), str(row["command"]), fallback))
-    if not kernels:
+    if not kernels and not document.get("library"):
         raise ValueError("it lists no kernel")
     if not all(map(_OWN_FILE.fullmatch, document["files"])):
         raise ValueError("it lists a file outside its folder")
     manifest = Manifest(target, kernels, files=dict(document["files"]))
     if library := document.get("library"):
-        curves = tuple(curve for name in library["with"] if (curve := find_curve(name.removeprefix("ecdh-"))))
-        if len(curves) != len(library["with"]):
-            raise ValueError("it names an unknown curve")
-        manifest.library = Library(
-            check_identifier(library["prefix"], "prefix"),
-            tuple(Suite(curve, frozenset([ECDH])) for curve in curves),
-            library["lookups"] == "direct",
-            revision=1,
-        )
+        manifest.library = _library(library)
+        manifest.plan = dict(library.get("plan", {}))
+        if not kernels and (manifest.library.suites or manifest.library.x25519 or not manifest.library.hashes):
+            raise ValueError("it lists no kernel")
     return manifest
+
+
+def _library(table: Mapping[str, Any]) -> Library:
+    """The first revision lacks every key that has a default here."""
+    curves = configured_curves(table.get("curves", {}), "its curves")
+    named = library_of(table["with"], curves, check_identifier(table["prefix"], "prefix"), table["lookups"] == "direct")
+    if (revision := table.get("revision", 1)) not in range(1, REVISION + 1):
+        raise BadInputError(f"this release reads libraries up to revision {REVISION}, not {revision!r}.")
+    return dataclasses.replace(
+        named,
+        revision=revision,
+        progress=table.get("progress") is True,
+        compiled_small=table.get("optimization") == "-Os",
+        direct_flash_lookups=table.get("flash_lookups") == "direct",
+    )

@@ -1,77 +1,123 @@
-"""The C side of a library: the runtime's files and the generated headers, renamed for a prefix and a curve."""
+"""A library's sources: kernels, generated headers, and the runtime's files renamed for a prefix and a curve."""
 
+import functools
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from limbsmith.pipeline.configuration import BuildRequest
-from limbsmith.pipeline.render import PACKAGE, render
-from limbsmith.targets.contract import Contract
-from limbsmith.targets.curve import Curve
-from limbsmith.targets.status import MEANINGS
+from limbsmith.pipeline.dispatch import ADX
+from limbsmith.pipeline.linking import source_name
+from limbsmith.pipeline.planning.part import Constant, Part
+from limbsmith.pipeline.render import PACKAGE, render, render_kernel
+from limbsmith.targets.features import ECDSA, ECDSA_VERIFY, Library
+from limbsmith.targets.status import LAST_OF_FIRST_RELEASE, MEANINGS
+from limbsmith.verify.verdict import KernelVerdict
 
-FIELD_OPERATIONS = ("modmul", "modsqr", "modadd", "modsub")
-NUMBER_OPERATIONS = ("sub", "select", "compare")
-_OWN_NAME = re.compile(r"\b(ls|LS)_(?!status\b|OK\b|ERR_)(curve|CURVE)?|\blimbsmith(?=\.h)")
+_SHARED_NAMES = r"(?:status|OK|rng|hash_state|hmac_state|MUST_USE)\b|ERR_|MAX_|hash\b(?!\.[ch])"
+_OWN_NAME = re.compile(rf"\b(ls|LS)_(?!{_SHARED_NAMES})(curve|CURVE|ring|RING)?|\blimbsmith(?=\.h)")
+_COMPRESSION = {"sha224": "sha256", "sha256": "sha256", "sha384": "sha512", "sha512": "sha512"}
+# The frame of a kernel in C is up to the compiler, so the runtime wipes room for this many operands.
+_COMPILED_FRAME_NUMBERS = 32
+# The most numbers that the runtime's frames hold, between a public function and a kernel.
+_LOCAL_NUMBERS = 5
 
 
-def runtime_files(
-    request: BuildRequest, contracts: Mapping[Curve, Sequence[Contract]], kernel_stack: int
-) -> dict[str, str]:
-    """`contracts` has each curve's kernels. Where an operation has two, CPUID picks one."""
-    library = request.library
-    shared = {path.name: path.read_text() for path in sorted((PACKAGE / "runtime").glob("ls_*.[ch]"))}
-    detection = {name: shared.pop(name) for name in ("ls_cpu.c", "ls_cpu.h")}
-    shared["ls_config.h"] = render(
-        "ls_config.h",
-        limb_bits=request.target.limb_bits,
-        direct_lookups=library.direct_lookups,
-        kernel_stack=kernel_stack,
+def library_files(
+    request: BuildRequest,
+    library: Library,
+    parts: Sequence[Part],
+    kernel_stacks: Iterable[int | None],
+    verdicts: Sequence[KernelVerdict],
+) -> dict[str, bytes]:
+    """The stacks tell the runtime how much to wipe. The verdicts add each kernel's figures to its comment."""
+    target, prefix, command = request.target, library.prefix, request.command
+    number_bytes = max((part.limbs * part.limb_bits // 8 for part in parts), default=0)
+    deepest = max(
+        (_COMPILED_FRAME_NUMBERS * number_bytes if each is None else each for each in kernel_stacks), default=0
     )
-    files = {}
-    for curve, kernels in contracts.items():
-        counts = Counter(kernel.renamed(f"ls_curve_{kernel.operation}") for kernel in kernels)
-        (r_bits,) = {kernel.r_bits for kernel in kernels if kernel.kind.scaled}
-        sources = dict(shared)
-        for name in ("ls_curve.h", "ls_curve_constants.c"):
-            constants = _constants(curve, r_bits)
-            sources[name] = render(name, curve=curve, contracts=list(counts), constants=constants, r_bits=r_bits)
-        if doubled := [contract for contract, count in counts.items() if count > 1]:
-            sources |= detection | {"ls_curve_dispatch.c": render("ls_curve_dispatch.c", contracts=doubled)}
-        for name, text in sources.items():
-            body = _renamed(text, library.prefix, curve)
-            files[_renamed(name, library.prefix, curve)] = render("runtime", command=request.command, body=body)
-    files[public_header(library.prefix)] = render(
-        "limbsmith.h", command=request.command, prefix=library.prefix, curves=library.curves, statuses=MEANINGS
+    config = render(
+        "ls_config.h", limb_bits=target.limb_bits, library=library, kernel_stack=deepest + _LOCAL_NUMBERS * number_bytes
     )
-    return files
+    bodies = {f"{prefix}_config.h": _renamed(config, prefix, ""), **_runtime(_common_sources(library), prefix, "")}
+    bodies |= _parts(parts, prefix)
+    kernels = {kernel.contract.symbol: kernel for part in parts for kernel in part.kernels}
+    called = {contract.symbol: contract for part in parts for contract in part.functions.values()}
+    if doubled := [contract for symbol, contract in called.items() if f"{symbol}_{ADX}" in kernels]:
+        bodies |= _runtime(["ls_cpu"], prefix, "")
+        bodies[f"{prefix}_dispatch.c"] = render("ls_dispatch.c", contracts=doubled, prefix=prefix)
+
+    files = {name: render("runtime", command=command, body=body) for name, body in bodies.items()}
+    files[public_header(prefix)] = render(
+        "limbsmith.h",
+        command=command,
+        library=library,
+        statuses=MEANINGS,
+        statuses_of_first_release=LAST_OF_FIRST_RELEASE,
+        shared_types=_runtime_files()["shared_types.h"],
+    )
+    measured = {verdict.contract.symbol: verdict for verdict in verdicts}
+    for symbol, kernel in kernels.items():
+        # Two sources of one stem would make the same object file.
+        assert f"{symbol}.c" not in bodies, symbol
+        files[source_name(kernel.contract, target)] = render_kernel(kernel, command, measured.get(symbol))
+    return {f"src/{name}": text.encode() for name, text in files.items()}
 
 
 def public_header(prefix: str) -> str:
     return "limbsmith.h" if prefix == "ls" else f"{prefix}_limbsmith.h"
 
 
-def _renamed(text: str, prefix: str, curve: Curve) -> str:
+def _common_sources(library: Library) -> Iterator[str]:
+    schemes = {scheme for suite in library.suites for scheme in suite.schemes}
+    yield "ls_memory"
+    if library.suites or library.x25519:
+        yield from ("ls_number", "ls_call")
+    if library.hashes:
+        yield from ("ls_hash", "ls_hash_core", "ls_hash_words")
+    for name in library.hashes:
+        yield f"ls_{name}"
+        if name in _COMPRESSION:
+            yield f"ls_{_COMPRESSION[name]}_compress"
+    if library.hmac:
+        yield from ("ls_hmac", "ls_hmac_core")
+    if ECDSA in schemes:
+        yield from ("ls_rfc6979", "ls_hmac_core", "ls_der_encode")
+    if schemes & {ECDSA, ECDSA_VERIFY}:
+        yield from ("ls_der", "ls_der_decode")
+
+
+def _parts(parts: Sequence[Part], prefix: str) -> dict[str, str]:
+    # Equal constants are stored once, under the first of their names.
+    symbols: dict[Constant, str] = {}
+    bodies: dict[str, str] = {}
+    for part in parts:
+        for name, constant in part.constants.items():
+            symbols.setdefault(constant, f"{part.stem}_{name}")
+        own = part.stem.removeprefix(f"{prefix}_")
+        bodies |= _runtime(part.sources, prefix, own)
+        for name in ("ls_ring_kernels.h", "ls_ring_constants.c"):
+            bodies[_renamed(name, prefix, own)] = render(name, part=part, symbols=symbols, prefix=prefix)
+    return bodies
+
+
+@functools.cache
+def _runtime_files() -> dict[str, str]:
+    return {path.name: path.read_text() for path in sorted(Path(PACKAGE, "runtime").rglob("*.[ch]"))}
+
+
+def _runtime(sources: Iterable[str], prefix: str, own: str) -> dict[str, str]:
+    """Each source with its header. `own` is what "curve" and "ring" stand for."""
+    files = _runtime_files()
+    names = [name for source in sources for name in (f"{source}.c", f"{source}.h") if name in files]
+    return {_renamed(name, prefix, own): _renamed(files[name], prefix, own) for name in names}
+
+
+def _renamed(text: str, prefix: str, own: str) -> str:
     def replacement(match: re.Match[str]) -> str:
         if match[1] is None:
             return public_header(prefix).removesuffix(".h")
-        name = f"{prefix}_{curve.name if match[2] else ''}"
+        name = f"{prefix}_{own if match[2] else ''}"
         return name.upper() if match[1] == "LS" else name
 
     return _OWN_NAME.sub(replacement, text)
-
-
-def _constants(curve: Curve, r_bits: int) -> dict[str, int]:
-    p = curve.p
-    return {
-        "zero": 0,
-        "one": 1,
-        "p": p,
-        "p_minus_2": p - 2,
-        "n": curve.n,
-        "gx": curve.gx,
-        "gy": curve.gy,
-        "r_squared": pow(4, r_bits, p),
-        "scaled_a": (curve.a << r_bits) % p,
-        "scaled_b": (curve.b << r_bits) % p,
-    }

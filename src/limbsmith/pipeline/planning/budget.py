@@ -1,0 +1,197 @@
+"""Finds the fastest library that fits: each style of code in turn, with the best tables for the room that is left."""
+
+import dataclasses
+import functools
+import math
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from limbsmith.generator.kernel import Kernel
+from limbsmith.pipeline.check import Progress
+from limbsmith.pipeline.configuration import SIZE, BuildRequest
+from limbsmith.pipeline.export import write_files
+from limbsmith.pipeline.planning.curves import CurveCode
+from limbsmith.pipeline.planning.groups import Group
+from limbsmith.pipeline.planning.part import Part
+from limbsmith.pipeline.planning.rings import Style, x25519_ring
+from limbsmith.pipeline.planning.tables import Tables
+from limbsmith.pipeline.runtime import library_files
+from limbsmith.targets.errors import BadInputError
+from limbsmith.targets.features import HASHES, X25519, Library
+from limbsmith.verify.families import toolchain_for
+from limbsmith.verify.footprint import Footprint
+from limbsmith.verify.toolchain import BuildError
+from limbsmith.verify.verdict import KernelVerdict
+
+# From the most flash to the least.
+_STYLES = (
+    Style("fast", field_divsteps=True, order_divsteps=True, public_kernels=True),
+    Style("fast", field_divsteps=True, order_divsteps=True),
+    Style("fast", order_divsteps=True),
+    Style("fast"),
+    Style("compact", field_divsteps=True, order_divsteps=True),
+    Style("compact", order_divsteps=True),
+    Style("compact"),
+    Style("rolled"),
+)
+# Where no budget is given, the rest of the firmware needs room too: these are the shares of the chip to stay within.
+_LIBRARY_SHARE, _TABLE_FLASH_SHARE, _TABLE_RAM_SHARE = 3 / 4, 1 / 8, 1 / 2
+
+
+@dataclass(frozen=True)
+class Room:
+    flash: float
+    ram: float
+
+    def holds(self, other: "Room") -> bool:
+        return other.flash <= self.flash and other.ram <= self.ram
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """One way to build a library. `slowness` only compares it with others for the same request."""
+
+    request: BuildRequest
+    library: Library
+    parts: Sequence[Part]
+    groups: Sequence[Group]
+    choices: dict[str, dict[str, Any]]
+    slowness: float
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        return list({kernel.contract.symbol: kernel for part in self.parts for kernel in part.kernels}.values())
+
+    @property
+    def _stacks(self) -> dict[str, int | None]:
+        return {symbol: cost.stack for group in self.groups for symbol, cost in group.costs.items()}
+
+    def files(self, verdicts: Sequence[KernelVerdict] = ()) -> dict[str, bytes]:
+        """The verdicts only add each kernel's figures to its comment."""
+        return library_files(self.request, self.library, self.parts, self._stacks.values(), verdicts)
+
+    @functools.cached_property
+    def needs(self) -> Room:
+        """The flash of all its files, and the RAM of its hungriest function."""
+        files = self.files()
+        with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
+            write_files(Path(name), files)
+            sources = [Path(name, each) for each in sorted(files) if not each.endswith(".h")]
+            try:
+                footprint = Footprint(toolchain_for(self.request.target), sources, self.library.c_flags, self._stacks)
+                stack = max(map(footprint.stack, self.library.symbols()))
+                return Room(footprint.flash(), stack + footprint.static_ram())
+            except BuildError as error:
+                if not re.search("overflow|not fit|not within", str(error)):
+                    raise
+        return Room(math.inf, math.inf)
+
+    def fits(self, room: Room) -> bool:
+        return room == Room(math.inf, math.inf) or room.holds(self.needs)
+
+
+class _Code:
+    """A library's code in one style."""
+
+    def __init__(self, request: BuildRequest, style: Style) -> None:
+        self._request, library = request, request.library
+        self._curves = [CurveCode(suite, library, style, request.target) for suite in library.suites]
+        self._x25519 = x25519_ring(library.prefix, style, request.target) if library.x25519 else None
+        self._style = style
+        self._plans: dict[tuple[Tables, ...], Plan] = {}
+
+    def plan(self, table_room: Room) -> Plan:
+        """The curves share the flash for tables. No two use their RAM at once."""
+        flash = max(table_room.flash, 0) / max(len(self._curves), 1)
+        tables = tuple(curve.chooser.best(flash, max(table_room.ram, 0)) for curve in self._curves)
+        if tables not in self._plans:
+            self._plans[tables] = self._plan(tables)
+        return self._plans[tables]
+
+    def _plan(self, chosen: Sequence[Tables]) -> Plan:
+        parts: list[Part] = []
+        groups: list[Group] = []
+        choices, slowness = {}, 0.0
+        for suite, curve, tables in zip(self._request.library.suites, self._curves, chosen, strict=True):
+            more_parts, more_groups = curve.parts(tables)
+            parts, groups = parts + more_parts, groups + more_groups
+            choices[suite.curve.name] = curve.choices(tables)
+            slowness += curve.chooser.slowness(tables)
+        if ring := self._x25519:
+            parts, groups = [*parts, ring.part], groups + ring.groups
+            choices[X25519] = {"kernels": self._style.tier, "inversion": ring.inversion}
+            step = ring.times["ladder_sum"] + ring.times["ladder_double"]
+            slowness += math.log(ring.bits * step + ring.times["invert"])
+        return Plan(self._request, self._request.library, parts, groups, choices, slowness)
+
+    def fitted(self, room: Room, table_room: Room) -> Plan | None:
+        if (ideal := self.plan(table_room)).fits(room):
+            return ideal
+        if not (smallest := self.plan(Room(0, 0))).fits(room):
+            return None
+        flash = min(table_room.flash, room.flash - smallest.needs.flash)
+        ram = min(table_room.ram, room.ram - smallest.needs.ram)
+        # A table also brings code and frames, so take off what each try is over by.
+        while not (plan := self.plan(Room(flash, ram))).fits(room):
+            if min(flash, ram) < 0:
+                return smallest
+            flash -= max(plan.needs.flash - room.flash, 0)
+            ram -= max(plan.needs.ram - room.ram, 0)
+        return plan
+
+
+def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
+    target = request.target
+
+    @functools.cache
+    def code(style: Style) -> _Code:
+        progress(f"Generating {style.tier} kernels for {target.name}")
+        return _Code(request, style)
+
+    def room(flash_share: float, ram_share: float) -> Room:
+        return Room(_limit(request.flash, target.flash, flash_share), _limit(request.ram, target.ram, ram_share))
+
+    table_room = room(_TABLE_FLASH_SHARE, _TABLE_RAM_SHARE)
+    for limit in (room(_LIBRARY_SHARE, _LIBRARY_SHARE), room(1, 1)) if request.optimize != SIZE else ():
+        best = None
+        for style in _STYLES:
+            ideal = code(style).plan(table_room)
+            if best is None or ideal.slowness < best.slowness:
+                plan = code(style).fitted(limit, table_room)
+                best = plan if plan and (best is None or plan.slowness < best.slowness) else best
+            if best is ideal:
+                break
+        if best:
+            return _with_spare_hashes(best, limit)
+    smallest = code(_STYLES[-1]).plan(Room(0, 0))
+    if not smallest.fits(limit := room(1, 1)):
+        raise _refusal(smallest.needs, limit)
+    return smallest
+
+
+def _limit(budget: int | None, installed: int | None, share: float) -> float:
+    chip = math.inf if installed is None else installed
+    return chip * share if budget is None else min(budget, chip)
+
+
+def _with_spare_hashes(plan: Plan, room: Room) -> Plan:
+    """A signature scheme takes any hash, so unless flash is short they all come with it."""
+    if plan.request.flash is not None or not any(suite.verifies for suite in plan.library.suites):
+        return plan
+    fuller = dataclasses.replace(plan, library=dataclasses.replace(plan.library, hashes=HASHES, hmac=True))
+    return fuller if fuller.fits(room) else plan
+
+
+def _refusal(needs: Room, room: Room) -> BadInputError:
+    if needs.flash == math.inf:
+        return BadInputError("Even the smallest build of this library is too large to link for this chip.")
+    short = [f"{room.flash:.0f} bytes of flash"] * (needs.flash > room.flash)
+    short += [f"{room.ram:.0f} bytes of RAM"] * (needs.ram > room.ram)
+    return BadInputError(
+        f"The smallest build of this library needs {needs.flash} bytes of flash and {needs.ram} bytes of RAM, "
+        f"past the limit of {' and '.join(short)}."
+    )

@@ -1,0 +1,136 @@
+"""Kernels that are generated and measured together. A search meets each group many times, so they are remembered."""
+
+import dataclasses
+import functools
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from limbsmith.generator.field import FieldRequest, field_kernels
+from limbsmith.generator.inversion import Divsteps, plan_divsteps
+from limbsmith.generator.ir import COMMENT, Symbol
+from limbsmith.generator.kernel import Kernel, generate, plan_kernel
+from limbsmith.generator.lookup import lookup_kernel
+from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.reduction import fastest_form
+from limbsmith.generator.sequence import Tier
+from limbsmith.pipeline.dispatch import ADX, BASELINE, fallback_for
+from limbsmith.pipeline.export import write_files
+from limbsmith.pipeline.linking import source_name
+from limbsmith.pipeline.render import render_kernel
+from limbsmith.targets.contract import Contract
+from limbsmith.targets.target import Target
+from limbsmith.verify.families import family_for, toolchain_for, trusts_compiler
+
+_remembered = functools.lru_cache(maxsize=64)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`time` is in emulated cycles, or in instructions where no emulator counts cycles."""
+
+    time: int
+    stack: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    target: Target
+    kernels: Sequence[Kernel]
+
+    @functools.cached_property
+    def entries(self) -> Mapping[str, Contract]:
+        """What C may call. Where CPUID picks between two kernels, that is the function which picks."""
+        contracts = (kernel.contract for kernel in self.kernels if not kernel.contract.private)
+        plain = (each.renamed(each.symbol.removesuffix(f"_{ADX}")) for each in contracts)
+        return {each.symbol: each for each in plain if not each.symbol.endswith(f"_{BASELINE}")}
+
+    def time(self, symbol: str) -> int:
+        return (self.costs.get(symbol) or self.costs[f"{symbol}_{ADX}"]).time
+
+    @functools.cached_property
+    def costs(self) -> Mapping[str, Cost]:
+        """From one run of each kernel that C can call."""
+        contracts = [kernel.contract for kernel in self.kernels if not kernel.contract.private]
+        if trusts_compiler(self.target):
+            return {each.symbol: Cost(self._instructions(each.symbol), None) for each in contracts}
+        # A core with no cycle model runs the same code as the one that it is tuned as.
+        chip = self.target
+        if chip.core.tuned_as.startswith("cortex"):
+            chip = dataclasses.replace(chip, cpu=chip.core.tuned_as, fpu=None)
+        files = {source_name(each.contract, chip): render_kernel(each, "", None).encode() for each in self.kernels}
+        with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
+            work = Path(name)
+            write_files(work, files)
+            image = toolchain_for(chip).link([work / each for each in files], work / "costs.elf", contracts[0].symbol)
+            with family_for(chip).emulator(image, chip) as emulator:
+                runs = {each.symbol: emulator.call(each.symbol, *_zeros(each)) for each in contracts}
+        return {symbol: Cost(run.cycles or self._instructions(symbol), len(run.stack)) for symbol, run in runs.items()}
+
+    def _instructions(self, symbol: str) -> int:
+        routines = {each.contract.symbol: each for kernel in self.kernels for each in (kernel, *kernel.helpers)}
+        steps = [step for step in routines[symbol].function.code if step.mnemonic != COMMENT]
+        named = (each.text for step in steps for each in step.operands if isinstance(each, Symbol))
+        return len(steps) + sum(self._instructions(name) for name in named if name in routines and name != symbol)
+
+
+def _zeros(contract: Contract) -> list[bytearray | int]:
+    arrays = [bytearray(limbs * contract.limb_bytes) for limbs in contract.arrays.values()]
+    return [*arrays, 0] if contract.kind.selector else [*arrays]
+
+
+def _for_each_processor(target: Target, make: Callable[[Target, str], Sequence[Kernel]]) -> Group:
+    """`make` takes a target, and what to add to each symbol."""
+    if fallback := fallback_for(target):
+        return Group(target, [*make(target, f"_{ADX}"), *make(fallback, f"_{BASELINE}")])
+    return Group(target, make(target, ""))
+
+
+@_remembered
+def single_kernel(wanted: Contract, target: Target, parameters: Parameters) -> Group:
+    def make(chip: Target, suffix: str) -> list[Kernel]:
+        contract, settled = plan_kernel(wanted.renamed(wanted.symbol + suffix), chip, parameters)
+        return [generate(contract, chip, settled)]
+
+    # Only products gain from the newer instructions.
+    if wanted.kind.scaled:
+        return _for_each_processor(target, make)
+    return Group(target, make(fallback_for(target) or target, ""))
+
+
+@_remembered
+def field_group(
+    stem: str,
+    modulus: int,
+    formulas: tuple[tuple[str, str], ...],
+    tier: Tier,
+    form: str | None,
+    public_data: bool,
+    target: Target,
+) -> Group:
+    if form is None and fallback_for(target):
+        # One form on either kind of processor, since they share the runtime's constants.
+        form = fastest_form(Contract(stem, "modmul", modulus.bit_length(), target.limb_bits, modulus), target)
+    request = FieldRequest(stem, modulus, dict(formulas), tier, form, public_data)
+    return _for_each_processor(
+        target, lambda chip, suffix: field_kernels(dataclasses.replace(request, suffix=suffix), chip)
+    )
+
+
+@_remembered
+def divsteps_group(
+    prefix: str, stem: str, modulus: int, bits: int, r_bits: int, compact: bool, target: Target
+) -> tuple[Group, Divsteps]:
+    plans = []
+
+    def make(chip: Target, suffix: str) -> list[Kernel]:
+        plans.append(plan_divsteps(stem, modulus, bits, r_bits, chip, suffix, shared_stem=prefix, compact=compact))
+        return plans[-1].kernels
+
+    return _for_each_processor(target, make), plans[0]
+
+
+@_remembered
+def lookup_group(symbol: str, entries: int, limbs: int, target: Target) -> Group:
+    return Group(target, [lookup_kernel(symbol, entries, limbs, fallback_for(target) or target)])
