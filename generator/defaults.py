@@ -42,7 +42,8 @@ def _winner(contract: Contract, target: Target, requested: Parameters) -> Parame
     """The stored parameters for this kernel, unless something else was asked for."""
     stored = Parameters.from_flags(shipped_winners(target).get(tuning_key(contract), {}))
     agrees = dataclasses.replace(requested, schedule=None).given().items() <= stored.given().items()
-    return stored if agrees else Parameters()
+    # A rolled winner was the best of the rolled kernels only.
+    return stored if agrees and stored.unroll != 0 else Parameters()
 
 
 def helper_parameters(helper: Contract, backend: Backend, inherited: Parameters) -> Parameters:

@@ -6,12 +6,28 @@ points into an array. Every count is fixed when the code is generated, so no bra
 """
 
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from limbsmith.generator.backend import Function
 from limbsmith.generator.builder import Builder
-from limbsmith.generator.ir import HOLD, LABEL, LOOP_END, MOVE, Carry, Immediate, Instruction, Slot, Symbol, Value, Word
+from limbsmith.generator.ir import (
+    COMMENT,
+    HOLD,
+    LABEL,
+    LOOP_END,
+    MOVE,
+    Carry,
+    Immediate,
+    Instruction,
+    Slot,
+    Symbol,
+    Value,
+    Word,
+    instruction,
+)
 from limbsmith.generator.passes import preserve_carries, remove_dead_code
 
 # Each takes a word and a cursor. READ and WRITE move the cursor on, and PEEK also takes a distance in limbs.
@@ -21,6 +37,7 @@ ADVANCE = "<advance>"
 # Points a cursor at the scratch array.
 SCRATCH = "<scratch>"
 _NESTED_TURNS = 128
+_PAST_LOOP = "0"
 
 
 class Loops(ABC):
@@ -32,7 +49,9 @@ class Loops(ABC):
     gathered_limbs: int
     gathered_entries = 1
     # The most limbs of a row of products that fit the registers.
-    widest_strip = 4
+    widest_strip: int
+    # A product of longer operands runs more instructions than the proof will follow.
+    most_multiplied_limbs = 256
 
     def __init__(self, m: Builder) -> None:
         self.m = m
@@ -150,10 +169,32 @@ class Loops(ABC):
         return preserve_carries(remove_dead_code(self.m.code), self.m)
 
 
-def jump_back(mnemonic: str, loop_end: Instruction) -> Instruction:
-    (label,) = loop_end.operands
-    assert isinstance(label, Symbol)
-    return Instruction(mnemonic, (Symbol(f"{label.text}b"),))
+@dataclass(frozen=True)
+class Branches:
+    """An ISA's branches. The conditional ones go back at most `reach` instructions, counting themselves."""
+
+    if_not_zero: str
+    if_zero: str
+    always: str
+    reach: float = math.inf
+
+    def closing_loops(self, code: Sequence[Instruction]) -> list[Instruction]:
+        """The code with a branch at each loop's end. Labels are the assembler's numbered local ones."""
+        result: list[Instruction] = []
+        for step in code:
+            if step.mnemonic != LOOP_END:
+                result.append(step)
+                continue
+            (label,) = step.operands
+            assert isinstance(label, Symbol)
+            body = result[[each.operands for each in result].index((label,)) :]
+            back = Symbol(f"{label.text}b")
+            if sum(each.mnemonic not in (LABEL, COMMENT) for each in body) < self.reach:
+                result.append(instruction(self.if_not_zero, back))
+            else:
+                leave = instruction(self.if_zero, Symbol(f"{_PAST_LOOP}f"))
+                result += leave, instruction(self.always, back), instruction(LABEL, Symbol(_PAST_LOOP))
+        return result
 
 
 class RunningCarry:

@@ -3,6 +3,7 @@
 import importlib
 
 from limbsmith.generator.algorithms import rolled
+from limbsmith.generator.defaults import multiplies
 from limbsmith.generator.loops import Loops
 from limbsmith.generator.parameters import Parameters
 from limbsmith.targets.contract import MODULUS, Contract
@@ -33,6 +34,12 @@ def rolled_parameters(contract: Contract, target: Target, requested: Parameters)
         raise BadInputError("--unroll 0 reads the modulus from memory; use --modulus runtime with --bits.")
     if contract.limb_bits != target.limb_bits:
         raise BadInputError(f"--unroll 0 needs limbs of {target.limb_bits} bits on {target.name}.")
+    most = loops_for(contract, target).most_multiplied_limbs
+    if multiplies(contract) and contract.limbs > most:
+        raise BadInputError(
+            f"With --unroll 0, a product of more than {most * contract.limb_bits} bits runs too long to be proved on "
+            f"{target.name}; give --unroll a size, which splits it into calls."
+        )
     if stray := sorted(requested.given().keys() - {"unroll", "limb_bits", "modulus_form", "schedule"}):
         raise BadInputError(f"--{stray[0].replace('_', '-')} does not apply with --unroll 0.")
     return requested.over(Parameters(limb_bits=contract.limb_bits))

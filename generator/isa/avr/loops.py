@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from limbsmith.generator.backend import Function
 from limbsmith.generator.colouring import Palette, colour
 from limbsmith.generator.ir import (
-    LOOP_END,
     MOVE,
     Address,
     Carry,
@@ -23,7 +22,7 @@ from limbsmith.generator.isa.avr.backend import AvrMoves, expanded, find_stack, 
 from limbsmith.generator.isa.avr.builder import AvrBuilder
 from limbsmith.generator.isa.avr.pointers import REACH, add_to_pointer
 from limbsmith.generator.isa.avr.registers import CALLEE_SAVED, ZERO, R, X, Y, Z, argument, high
-from limbsmith.generator.loops import ADVANCE, PEEK, READ, SCRATCH, WRITE, Loops, jump_back
+from limbsmith.generator.loops import ADVANCE, PEEK, READ, SCRATCH, WRITE, Branches, Loops
 from limbsmith.generator.register_pool import OutOfRegistersError
 from limbsmith.targets.target import Target
 
@@ -34,6 +33,7 @@ _LOW_OF = {pair: low for low, pair in _PAIR.items()}
 _POINTERS = tuple(_PAIR[each] for each in (X, Y, Z))
 # Those that SUBI and SBCI can move.
 _ADJUSTABLE = tuple(_PAIR[each] for each in R[16::2])
+_BRANCHES = Branches("brne", "breq", "rjmp", reach=64)
 
 
 class _RowBuilder(AvrBuilder):
@@ -53,8 +53,7 @@ class _Moves(AvrMoves):
 
 class AvrLoops(Loops):
     gathered_limbs = 8
-    # BRNE reaches back only 64 instructions.
-    widest_strip = 1
+    widest_strip = 4
 
     def __init__(self) -> None:
         super().__init__(_RowBuilder(private=False))
@@ -107,6 +106,7 @@ class AvrLoops(Loops):
         if colouring.frame_limbs:
             raise OutOfRegistersError
         body = [real for step in colouring.code for lowered in _lowered(step) for real in expanded(lowered)]
+        body = _BRANCHES.closing_loops(body)
         if size := self.scratch_limbs:
             body = [*find_stack(Z), *move_stack(Z, -size), *body, *find_stack(Z), *move_stack(Z, size)]
         saved = [] if self.m.private else [register for register in CALLEE_SAVED if register in colouring.touched]
@@ -140,7 +140,7 @@ def _lowered(step: Instruction) -> list[Instruction]:
             return add_to_pointer(cursor, distance)
         case [Register() as cursor] if name == SCRATCH:
             return [*find_stack(cursor), *add_to_pointer(cursor, 1)]
-    return [jump_back("brne", step) if name == LOOP_END else step.with_operands(*operands)]
+    return [step.with_operands(*operands)]
 
 
 def loops_for(target: Target) -> Loops:

@@ -1,6 +1,7 @@
 """Loops on Thumb. Every core gets the 16-bit instructions, and the few 32-bit multiplies that save bytes or cycles."""
 
 import dataclasses
+import math
 from collections.abc import Collection, Sequence
 
 from limbsmith.generator.backend import Function
@@ -9,7 +10,6 @@ from limbsmith.generator.colouring import Palette, colour
 from limbsmith.generator.ir import (
     COMMENT,
     LABEL,
-    LOOP_END,
     Address,
     Carry,
     Immediate,
@@ -25,13 +25,14 @@ from limbsmith.generator.isa.thumb.backend import ThumbMoves, expanded, pushing
 from limbsmith.generator.isa.thumb.constants import CONSTANT
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, SP, R
 from limbsmith.generator.isa.thumb.thumb1 import Thumb1Builder
-from limbsmith.generator.loops import ADVANCE, PEEK, READ, SCRATCH, WRITE, Loops, jump_back
+from limbsmith.generator.loops import ADVANCE, PEEK, READ, SCRATCH, WRITE, Branches, Loops
 from limbsmith.targets.target import Target
 
 _LOW = tuple(R[:8])
 _WIDE = ("umaal", "mla")
 # What one 16-bit instruction can hold: a load's distance in limbs, and steps of a register and of the stack in bytes.
 _REACH, _STEP, _STACK_STEP = 31, 252, 508
+_BRANCH_REACH = 127
 # Loads that run back to back take a cycle each, and one more in all.
 _LOADS_TOGETHER = 2
 
@@ -55,7 +56,9 @@ class ThumbLoops(Loops):
         has_umaal, self._thumb2 = "dsp" in target.core.features, "thumb2" in target.core.features
         super().__init__(_UmaalBuilder() if has_umaal else Thumb1Builder())
         self.gathered_limbs = 8 if self._thumb2 else 4
-        self.widest_strip = 2 if has_umaal else 1
+        self.widest_strip, self.most_multiplied_limbs = (2, 256) if has_umaal else (1, 128)
+        # For Thumb-2, the assembler lengthens a branch that needs it.
+        self._branches = Branches("bne", "beq", "b", math.inf if self._thumb2 else _BRANCH_REACH)
 
     def array_argument(self, position: int) -> Value:
         return self.variable(self.small_argument(position))
@@ -105,6 +108,7 @@ class ThumbLoops(Loops):
         code = [_restricted(step, order) for step in code]
         colouring = colour(code, self.variables, self.m.arrivals, palette, _Moves(32, thumb2=False))
         body = [real for step in colouring.code for real in _lowered(step, 4 * colouring.frame_limbs)]
+        body = self._branches.closing_loops(body)
         saved = [each for each in ((LR,) if self.m.private else CALLEE_SAVED) if each in colouring.touched]
         if saved and LR not in saved:
             # Popping the return address saves an instruction.
@@ -145,7 +149,7 @@ def _lowered(step: Instruction, scratch_offset: int) -> list[Instruction]:
         return [instruction("add", *step.operands, SP, Immediate(scratch_offset))]
     if name == CONSTANT:
         return [instruction("movs", *step.operands)]
-    return [jump_back("bne", step) if name == LOOP_END else expanded(step)]
+    return [expanded(step)]
 
 
 def _size(code: Sequence[Instruction]) -> int:

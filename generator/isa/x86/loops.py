@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from limbsmith.generator.backend import Function
 from limbsmith.generator.colouring import Palette, colour
 from limbsmith.generator.frame import FRAME
-from limbsmith.generator.ir import LOOP_END, Carry, Cell, Immediate, Instruction, Register, Slot, Value, instruction
+from limbsmith.generator.ir import Carry, Cell, Immediate, Instruction, Register, Slot, Value, instruction
 from limbsmith.generator.isa.x86.backend import X86Moves
 from limbsmith.generator.isa.x86.builder import INCOMING, WIDEN
 from limbsmith.generator.isa.x86.classic import ClassicBuilder
 from limbsmith.generator.isa.x86.lowering import Lowering
 from limbsmith.generator.isa.x86.registers import CDECL, SYSTEM_V, sized
-from limbsmith.generator.loops import ADVANCE, PEEK, READ, SCRATCH, WRITE, Loops, jump_back
+from limbsmith.generator.loops import ADVANCE, PEEK, READ, SCRATCH, WRITE, Branches, Loops
 from limbsmith.targets.target import Target
 
 # Like PEEK, but the word keeps its value unless the carry is set. It reads memory either way.
@@ -63,6 +63,7 @@ class X86Loops(Loops):
         palette = Palette([*order, *m.claimed], order)
         colouring = colour(self.prepared(), self.variables, m.arrivals, palette, X86Moves())
         code = [real for step in colouring.code for real in _lowered(step, colouring.frame_limbs)]
+        code = Branches("jne", "je", "jmp").closing_loops(code)
         saved = [] if m.private else [each for each in convention.callee_saved if each in colouring.touched]
         lowering = Lowering(convention, m.limb_bits, code, colouring.frame_limbs + self.scratch_limbs, saved)
         return Function(lowering.function(), [sized(register, m.limb_bits).name for register in saved])
@@ -84,7 +85,7 @@ def _lowered(step: Instruction, scratch_index: int) -> list[Instruction]:
             return [instruction("lea", cursor, _ahead(cursor, distance))]
     if name == SCRATCH:
         return [instruction("lea", *step.operands, Cell(FRAME, scratch_index))]
-    return [jump_back("jne", step) if name == LOOP_END else step]
+    return [step]
 
 
 def loops_for(target: Target) -> Loops:
