@@ -8,8 +8,9 @@
 
 #include "limbsmith.h"
 
-/* The most stack that a function of this header takes with its callees, for any hash and even at -O0. */
-#define LS_HASH_STACK_BYTES (128 * sizeof(void *))
+/* The most stack that a function of this header takes with its callees, for any hash and even at -O0.
+ * Not 128 words: to make a frame of 512 bytes, GCC for Cortex-M0 pushes scratch registers, which may hold secrets. */
+#define LS_HASH_STACK_BYTES (120 * sizeof(void *))
 
 extern const ls_hash ls_sha1, ls_sha224, ls_sha256, ls_sha384, ls_sha512;
 

@@ -39,7 +39,7 @@ static inline __attribute__((always_inline)) uint32_t ls_rotate(uint32_t x, uint
     return bits > whole ? ls_step_right(x, bits - whole) : bits < whole ? ls_step_left(x, whole - bits) : x;
 }
 
-#define LS_SHIFT(x, bits) (ls_rotate(x, bits) & (UINT32_MAX >> (bits)))
+#define LS_SHIFT(x, bits) (ls_rotate(x, bits) & (0xffffffff >> (bits)))
 #else
 static inline uint32_t ls_rotate(uint32_t x, unsigned bits) {
     return LS_PLAIN_ROTATE(x, bits);
