@@ -24,6 +24,7 @@ from limbsmith.generator.ir import (
 from limbsmith.generator.schedule import Schedule
 
 Logic = Literal["and", "or", "xor"]
+Shift = Literal["lsl", "lsr", "asr"]
 
 
 def limit(word: Word) -> int:
@@ -40,6 +41,10 @@ class Builder(ABC):
     cheap_multiply = False
     # How many columns several carry chains cover before they take turns; 0 where that never pays.
     column_group = 0
+    # Whether to add or subtract a word on a condition by multiplying it by 0, 1 or -1, rather than by masks.
+    steps_by_multiplying = False
+    # Whether independent instructions run at once, so that a short chain of dependencies beats a short program.
+    overlaps_instructions = False
     # Whether the function is free to overwrite the registers that C has a callee keep.
     private = False
 
@@ -103,6 +108,43 @@ class Builder(ABC):
     def add_small(self, x: Word, y: Word) -> Word:
         """A sum that fits one word. An ISA that can add without touching the carry does so."""
         return self.add([x], [y])[0][0]
+
+    def subtract_product(self, minuend: Word, x: Word, y: Word) -> Word:
+        """The low word of minuend - x * y."""
+        return minuend if x == 0 or y == 0 else self.subtract([minuend], [self.multiply_low(x, y)])[0][0]
+
+    # Shifts
+
+    def shift_into(self, result: Value, kind: Shift, word: Value, places: int) -> None:
+        """Emit a shift by less than a word's width, which may overwrite the carry."""
+        raise NotImplementedError(f"{type(self).__name__} has no shifts")
+
+    def shift(self, word: Word, kind: Shift, places: int) -> Value:
+        largest = {"lsl": limit(word) << places, "lsr": limit(word) >> places, "asr": self.ones}[kind]
+        self.shift_into(result := self.fresh(largest), kind, self.value(word), places)
+        return result
+
+    def sign_mask(self, word: Word) -> Value:
+        """All ones if the word's highest bit is set, otherwise zero."""
+        return self.shift(word, "asr", self.limb_bits - 1)
+
+    def odd_mask(self, word: Word) -> Value:
+        """All ones if the word's lowest bit is set, otherwise zero."""
+        return self.sign_mask(self.shift(word, "lsl", self.limb_bits - 1))
+
+    def halved(self, words: Sequence[Word]) -> list[Word]:
+        result: list[Word] = [self.shift(word, "lsr", 1) for word in words]
+        for index, above in enumerate(words[1:]):
+            result[index] = self.add_small(result[index], self.shift(above, "lsl", self.limb_bits - 1))
+        return result
+
+    def shift_row(self, words: Sequence[Word], places: int, addend: Word) -> list[Word]:
+        """words * 2^places + addend, in one more word, for an addend below 2^places."""
+        row = []
+        for word in words:
+            row.append(self.add_small(addend, self.shift(word, "lsl", places)))
+            addend = self.shift(word, "lsr", self.limb_bits - places)
+        return [*row, addend]
 
     # Operands
 

@@ -44,10 +44,13 @@ class Multiples:
 
     def remainder(self, bits: int, total: Polynomial) -> Polynomial:
         """The total modulo 2^bits, rewritten all the way to the inputs."""
+        return self._reduced(self._facts.under(self.turned_rules()).normal_form(total, 1 << bits).polynomial, bits)
+
+    def turned_rules(self) -> dict[int, Rule]:
+        """The rules that eliminate words and keep carries."""
         origins = {atom: self._origin(atom) for atom in self._facts.ranges if self._has_origin(atom)}
         origins |= {atom: _solved_for(atom, *product) for atom, product in self._products.items()}
-        turned = self._facts.under({atom: Rule(body, 0, is_word=True) for atom, body in origins.items()})
-        return self._reduced(turned.normal_form(total, 1 << bits).polynomial, bits)
+        return {atom: Rule(body, 0, is_word=True) for atom, body in origins.items()}
 
     def _is_given(self, value: Polynomial) -> bool:
         """Whether it is a constant, or one of a pair of inverses."""

@@ -238,6 +238,16 @@ class Words:
             for low in run:
                 self._settle(low, {})
 
+    def in_discarded_words(self, total: Polynomial, bits: int) -> Form:
+        """The total but for a multiple of 2^bits, in terms of the inputs and the words that nothing reads."""
+        rules = self.multiples.turned_rules()
+        for low in self._unread:
+            if low + 1 not in rules:
+                cut = self._cut_of_low[low]
+                rules[low + 1] = Rule({**cut.total, (low,): -1}, cut.bits, is_word=False)
+                del rules[low]
+        return self.facts.under(rules).normal_form(total, 1 << bits)
+
     # Whole products
 
     def product(self, factors: list[Polynomial], bits: int, top_is_read: bool) -> list[Polynomial]:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from limbsmith.generator.builder import Builder, Logic, limit
+from limbsmith.generator.builder import Builder, Logic, Shift, limit
 from limbsmith.generator.ir import HOLD, Carry, Instruction, Operand, Register, Slot, Value, Word
 from limbsmith.generator.isa.avr.registers import PRODUCT_HIGH, PRODUCT_LOW, ZERO, R, argument, high
 
@@ -15,6 +15,7 @@ Source = Word | Register
 class AvrBuilder(Builder):
     limb_bits = 8
     column_group = 4
+    steps_by_multiplying = True
 
     def __init__(self, private: bool) -> None:
         """A private routine, which only its own kernel calls, need not keep any register."""
@@ -67,6 +68,32 @@ class AvrBuilder(Builder):
         upper = self.borrow_mask(self.add_word(word, word, None)[1]) if signed else 0
         slots = Slot(self.value(word), allowed=(R[24],)), Slot(self.value(upper), allowed=(R[25],))
         self.emit(HOLD, *slots, pinned=True)
+
+    def shift_into(self, result: Value, kind: Shift, word: Value, places: int) -> None:
+        for shifted in (*(self.fresh() for _ in range(places - 1)), result):
+            self.emit(kind, Slot(word, shifted), clobbers_flags=True)
+            word = shifted
+
+    def sign_mask(self, word: Word) -> Value:
+        return self.carry_mask(self.add_word(word, word, None)[1])
+
+    def odd_mask(self, word: Word) -> Value:
+        self.emit("lsr", self.update(word, self.fresh()), carry_out=(bit := Carry()))
+        return self.carry_mask(bit)
+
+    def halved(self, words: Sequence[Word]) -> list[Word]:
+        result: list[Word] = []
+        bit = None
+        for word in reversed(words):
+            result.insert(0, half := self.fresh())
+            self.emit("ror" if bit else "lsr", self.update(word, half), carry_in=bit, carry_out=(bit := Carry()))
+        return result
+
+    def subtract_product(self, minuend: Word, x: Word, y: Word) -> Word:
+        if x == 0 or y == 0:
+            return minuend
+        self._multiply(x, y)
+        return self.add_word(minuend, PRODUCT_LOW, None, subtract=True)[0]
 
     def _multiply(self, x: Word, y: Word) -> None:
         self.emit("mul", self.use(x), self.use(y), clobbers_flags=True, pinned=True)

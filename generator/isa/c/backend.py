@@ -114,6 +114,8 @@ class CBackend(Backend):
                 return f"({self._limb})({x} >> {self._bits}) & 1U"
             case steps.IS_NONZERO:
                 return f"({self._limb})(((uint32_t){x} | (0U - (uint32_t){x})) >> 31)"
+            case steps.SHIFT_RIGHT:
+                return f"({self._limb})({x} >> {others[0]})"
             case steps.COPY:
                 return x
         return f" {_OPERATORS[mnemonic]} ".join([x, *others])

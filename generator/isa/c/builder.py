@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from limbsmith.generator.builder import Logic, MultiplyAddBuilder, limit
+from limbsmith.generator.builder import Logic, MultiplyAddBuilder, Shift, limit
 from limbsmith.generator.ir import Buffer, Carry, Immediate, Instruction, Operand, Register, Slot, Value, Word
 
 # The first operand of each is its result. These three set the temporary; a product takes addends after its factors.
 SUM, DIFFERENCE, PRODUCT = "<sum>", "<difference>", "<product>"
 # These read it.
 LOW, HIGH, BORROW = "<low>", "<high>", "<borrow>"
-MASK, IS_NONZERO, COPY = "<mask>", "<is nonzero>", "<copy>"
+MASK, IS_NONZERO, COPY, SHIFT_RIGHT = "<mask>", "<is nonzero>", "<copy>", "<shift right>"
 RETURN, RETURN_SIGNED = "<return>", "<return signed>"
 # From here on, these values are what their cells hold.
 LOADED = "<loaded>"
@@ -63,6 +63,25 @@ class PortableBuilder(MultiplyAddBuilder):
 
     def multiply_low(self, x: Word, y: Word) -> Value:
         return self._compute(LOW, self.fresh(), self._temporary(PRODUCT, x, y))
+
+    def shift(self, word: Word, kind: Shift, places: int) -> Value:
+        """C leaves the right shift of a negative number to the compiler, so the sign goes through a bias."""
+        if kind == "lsl":
+            return self.multiply_low(word, 1 << places)
+        if kind == "lsr":
+            return self._compute(SHIFT_RIGHT, self.fresh(limit(word) >> places), word, places)
+        bias = 1 << self.limb_bits - 1
+        biased = self.shift(self.logic("xor", word, bias), "lsr", places)
+        return self.add_word(biased, bias >> places, None, subtract=True)[0]
+
+    def sign_mask(self, word: Word) -> Value:
+        return self._compute(MASK, self.fresh(), self.shift(word, "lsr", self.limb_bits - 1))
+
+    def odd_mask(self, word: Word) -> Value:
+        return self._compute(MASK, self.fresh(), self.logic("and", word, 1))
+
+    def shift_row(self, words: Sequence[Word], places: int, addend: Word) -> list[Word]:
+        return self.multiply_row([0] * len(words), 1 << places, words, addend)
 
     def _multiply_add(self, x: Word, y: Word, first: Word, second: Word) -> tuple[Word, Word]:
         """At most (W - 1)^2 + 2 (W - 1) = W^2 - 1, so it fits the temporary."""

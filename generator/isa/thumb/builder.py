@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from limbsmith.generator.builder import Logic, MultiplyAddBuilder, limit
+from limbsmith.generator.builder import Logic, MultiplyAddBuilder, Shift, limit
 from limbsmith.generator.ir import HOLD, Carry, Immediate, Instruction, Operand, Shifted, Slot, Value, Word
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, R
 
@@ -23,6 +23,7 @@ class ThumbBuilder(MultiplyAddBuilder):
     limb_bits = 32
     cheap_multiply = True
     column_group = 1
+    steps_by_multiplying = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -92,6 +93,19 @@ class ThumbBuilder(MultiplyAddBuilder):
     def multiply_low(self, x: Word, y: Word) -> Value:
         self.emit("mul", Slot(writes=(result := self.fresh())), self.use(x), self.use(y))
         return result
+
+    def subtract_product(self, minuend: Word, x: Word, y: Word) -> Word:
+        self.emit("mls", Slot(writes=(result := self.fresh())), self.use(x), self.use(y), self.use(minuend))
+        return result
+
+    def shift_into(self, result: Value, kind: Shift, word: Value, places: int) -> None:
+        """An instruction that takes the shift into its last operand leaves this one dead."""
+        self.emit(kind, Slot(writes=result), Slot(word), Immediate(places))
+        self._shifts[result] = Slot(word), Shifted(kind, places)
+
+    def odd_mask(self, word: Word) -> Value:
+        self.emit("sbfx", Slot(writes=(mask := self.fresh())), self.use(word), Immediate(0), Immediate(1))
+        return mask
 
     def _multiply_add(self, x: Word, y: Word, first: Word, second: Word) -> tuple[Word, Word]:
         if x == 0 or y == 0:

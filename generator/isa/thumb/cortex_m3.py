@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from limbsmith.generator.builder import limit
-from limbsmith.generator.ir import Carry, Immediate, Shifted, Slot, Value, Word
+from limbsmith.generator.ir import Carry, Slot, Value, Word
 from limbsmith.generator.isa.thumb.builder import ThumbBuilder
 from limbsmith.generator.isa.thumb.halves import HalvesBuilder
 
@@ -13,11 +13,6 @@ class ConstantTimeBuilder(HalvesBuilder, ThumbBuilder):
     def multiply_registers(self, x: Word, y: Word) -> Value:
         self.emit("mul", Slot(writes=(result := self.fresh(limit(x) * limit(y)))), self.use(x), self.use(y))
         return result
-
-    def shift_into(self, result: Value, kind: str, word: Value, amount: int) -> None:
-        """An addition takes the shift into its last operand, which leaves this instruction dead."""
-        self.emit(kind, Slot(writes=result), Slot(word), Immediate(amount))
-        self._shifts[result] = Slot(word), Shifted(kind, amount)
 
 
 class LongMultiplyBuilder(ThumbBuilder):

@@ -19,15 +19,12 @@ class HalvesBuilder(Builder):
     limb_bits = 32
     cheap_multiply = False
     column_group = 3
+    steps_by_multiplying = True
 
     def __init__(self) -> None:
         super().__init__()
         self._quotients: set[Value] = set()
         self._halves: dict[Value, tuple[Word, Word]] = {}
-
-    @abstractmethod
-    def shift_into(self, result: Value, kind: str, word: Value, amount: int) -> None:
-        """Emit a logical shift, "lsl" or "lsr"."""
 
     @abstractmethod
     def multiply_registers(self, x: Word, y: Word) -> Value:
@@ -41,8 +38,7 @@ class HalvesBuilder(Builder):
         largest = limit(word) << left if left > 0 else limit(word) >> -left
         if isinstance(word, int) or not largest:
             return largest & self.ones
-        self.shift_into(result := self.fresh(largest), "lsl" if left > 0 else "lsr", word, abs(left))
-        return result
+        return self.shift(word, "lsl" if left > 0 else "lsr", abs(left))
 
     def _split(self, word: Word) -> tuple[Word, Word]:
         if isinstance(word, int):

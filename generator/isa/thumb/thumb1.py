@@ -3,7 +3,7 @@
 Moves, logic and MULS leave the carry alone. Shifts do not.
 """
 
-from limbsmith.generator.builder import Logic, limit
+from limbsmith.generator.builder import Logic, Shift, limit
 from limbsmith.generator.ir import HOLD, Carry, Immediate, Instruction, Slot, Value, Word
 from limbsmith.generator.isa.thumb.builder import MASK
 from limbsmith.generator.isa.thumb.constants import KeepsConstants
@@ -71,5 +71,5 @@ class Thumb1Builder(HalvesBuilder, KeepsConstants):
     def return_word(self, word: Word, signed: bool) -> None:
         self.emit(HOLD, Slot(self.value(word), allowed=(R[0],)), pinned=True)
 
-    def shift_into(self, result: Value, kind: str, word: Value, amount: int) -> None:
-        self.emit(f"{kind}s", Slot(writes=result), Slot(word), Immediate(amount), clobbers_flags=True)
+    def shift_into(self, result: Value, kind: Shift, word: Value, places: int) -> None:
+        self.emit(f"{kind}s", Slot(writes=result), Slot(word), Immediate(places), clobbers_flags=True)

@@ -1,6 +1,6 @@
 """The primitives that every x86 core has. Products are in adx.py and classic.py."""
 
-from limbsmith.generator.builder import Builder, Logic, limit
+from limbsmith.generator.builder import Builder, Logic, Shift, limit
 from limbsmith.generator.ir import (
     HOLD,
     Buffer,
@@ -25,6 +25,7 @@ INCOMING = Buffer("incoming", 0, argument=-1)
 
 class X86Builder(Builder):
     logic_keeps_carry = False
+    overlaps_instructions = True
 
     def __init__(self, limb_bits: int, convention: Convention) -> None:
         self.limb_bits = limb_bits
@@ -78,6 +79,15 @@ class X86Builder(Builder):
     def multiply_low(self, x: Word, y: Word) -> Value:
         self.emit("imul", self.update(y, result := self.fresh()), self.operand(x), clobbers_flags=True, commutes=True)
         return result
+
+    def shift_into(self, result: Value, kind: Shift, word: Value, places: int) -> None:
+        mnemonic = {"lsl": "shl", "lsr": "shr", "asr": "sar"}[kind]
+        self.emit(mnemonic, self.update(word, result), Immediate(places), clobbers_flags=True)
+
+    def odd_mask(self, word: Word) -> Value:
+        """More ports can do this than can shift."""
+        self.emit("neg", self.update(self.logic("and", word, 1), mask := self.fresh()), clobbers_flags=True)
+        return mask
 
     def operand(self, word: Word) -> Slot:
         return Slot(self.value(word), memory_ok=True)

@@ -101,9 +101,13 @@ class AvrLifter(Lifter):
         if self.registers[1] != 0:
             raise NotProvedError("abi", "r1 is not zero at a call")
         arguments = [self._pair(24 - 2 * position) for position in range(count)]
-        for index in (0, *range(2, 32)):
+        for index in {0, *range(2, 32)} - {*_SAVED}:
             self.registers[index] = Unknown(f"r{index} after a call")
         return arguments
+
+    def forget_saved_registers(self) -> None:
+        for index in _SAVED:
+            self.registers[index] = Unknown(f"r{index} after a call")
 
     def returned(self) -> list[Datum]:
         return self.registers[24:26]

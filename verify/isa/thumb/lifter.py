@@ -12,7 +12,7 @@ from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown
 from limbsmith.verify.image import Image
 from limbsmith.verify.isa.thumb.sums import Sums
 from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
-from limbsmith.verify.memory import STACK
+from limbsmith.verify.memory import STACK, TABLE
 
 _ONES = 0xFFFFFFFF
 _SP, _LR = 13, 14
@@ -173,6 +173,11 @@ class ThumbLifter(Lifter):
     def op_mla(self, target: str, x: str, y: str, addend: str) -> None:
         self._set(target, self._sums.word((1, self._get(x), self._get(y)), (1, self._get(addend)))[0])
 
+    def op_mls(self, target: str, x: str, y: str, minuend: str) -> None:
+        # 2^64 keeps the sum above zero.
+        terms = (1, self._get(minuend)), (1, 1 << 64)
+        self._set(target, self._sums.word((-1, self._get(x), self._get(y)), *terms)[0])
+
     def _long_multiply(self, low: str, high: str, x: str, y: str, *addends: Datum, onto: Datum | None = None) -> None:
         if low == high:
             raise UnsupportedError
@@ -229,6 +234,12 @@ class ThumbLifter(Lifter):
         half = self._sums.cut(self._get(source), 16)[0]
         self._set(target, self.graph.exact(((1, half), (0xFFFF0000, self._sums.cut(half, 15)[1])), 32))
 
+    def op_sbfx(self, target: str, source: str, lowest: str, width: str) -> None:
+        """Only of bit 0, which makes a mask."""
+        if (lowest, width) != ("#0", "#1"):
+            raise UnsupportedError
+        self._set(target, self.graph.exact(((_ONES, self._sums.cut(self._get(source), 1)[0]),), 32))
+
     def _reorder_bytes(self, target: str, source: str, places: tuple[int, ...]) -> None:
         rest, terms = self._get(source), []
         for place in places:
@@ -251,6 +262,9 @@ class ThumbLifter(Lifter):
         self._set_logical(target, self._flexible(source, *shift))
 
     op_movw = op_mov
+
+    def op_adr(self, target: str, offset: str) -> None:
+        self._set(target, Pointer(TABLE, (self.graph.address + 4 & ~3) + number(offset.removeprefix("#"))))
 
     def op_movt(self, target: str, constant: str) -> None:
         low = self.graph.split(((1, self._get(target)),), 16)[0]

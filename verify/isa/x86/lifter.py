@@ -59,6 +59,7 @@ class X86Lifter(Lifter):
             self.memory.receive(arguments, self.call_bytes)
         self._on_entry = dict(self.registers)
         self.overflow: Datum = Unknown("the overflow flag on entry")
+        self._cuts: dict[tuple[Datum, int], tuple[Datum, Datum]] = {}
 
     def perform(self, step: Decoded) -> None:
         if (feature := _NEEDS_FEATURE.get(step.mnemonic)) and feature not in self.target.core.features:
@@ -164,6 +165,11 @@ class X86Lifter(Lifter):
 
     op_movabs = op_mov
 
+    def op_cmovb(self, target: str, source: str) -> None:
+        """A source in memory is read whatever the carry is."""
+        x, y, bits = self._both(target, source)
+        self._set(target, self.graph.split(((1, x), (-1, self.carry, x), (1, self.carry, y)), bits)[0])
+
     def op_lea(self, target: str, source: str) -> None:
         address = self._address(source)
         if self._width(target) != self._bits or not isinstance(address, Pointer):
@@ -250,8 +256,8 @@ class X86Lifter(Lifter):
         self._set(target, self.graph.split(((1, x, y),), bits)[0])
         self._forget_flags()
 
-    def _forget_flags(self) -> None:
-        self.carry, self.overflow, self.tested = (Unknown("the flags of a product of the data") for _ in range(3))
+    def _forget_flags(self, cause: str = "a product") -> None:
+        self.carry, self.overflow, self.tested = (Unknown(f"the flags of {cause} of the data") for _ in range(3))
 
     # Bits
 
@@ -275,6 +281,37 @@ class X86Lifter(Lifter):
     def op_not(self, target: str) -> None:
         bits = self._width(target)
         self._set(target, self.graph.invert(self._get(target, bits), bits))
+
+    def _shift(self, target: str, count: str, left: bool = False, signed: bool = False) -> None:
+        """By a constant only. Shifts either way share one cut, so that the prover sees the parts of one word."""
+        bits, places = self._width(target), number(count)
+        if not 0 < places < bits:
+            raise UnsupportedError
+        word = self._get(target, bits)
+        if left:
+            result = self.graph.exact(((1 << places, self._cut(word, bits - places)[0]),), bits)
+        else:
+            result = self._cut(word, places)[1]
+        if signed:
+            result = self.graph.exact(
+                ((1, result), ((1 << bits) - (1 << bits - places), self._cut(word, bits - 1)[1])), bits
+            )
+        self._set(target, result)
+        self._forget_flags("a shift")
+
+    def _cut(self, word: Datum, bits: int) -> tuple[Datum, Datum]:
+        if (word, bits) not in self._cuts:
+            self._cuts[word, bits] = self.graph.split(((1, word),), bits)
+        return self._cuts[word, bits]
+
+    def op_shl(self, target: str, count: str) -> None:
+        self._shift(target, count, left=True)
+
+    def op_shr(self, target: str, count: str) -> None:
+        self._shift(target, count)
+
+    def op_sar(self, target: str, count: str) -> None:
+        self._shift(target, count, signed=True)
 
     def op_clc(self) -> None:
         self.carry = 0
