@@ -168,7 +168,9 @@ def test_library_rows_share_a_build_and_count_what_their_functions_link(tmp_path
         "fits": library | {"function": verify, "together": [sign, verify], "within": 20_000},
         "too-large": library | {"function": verify, "together": [sign, verify], "within": 1000},
     }
-    results = benched(tmp_path, monkeypatch, [], {"cortex-m4f": recipes})[1]
+    # With no cache, `auto` is the same library as `direct`.
+    (chip := tmp_path / "chip.toml").write_text('extends = "cortex-m4f"\ncached-flash = false\n')
+    results = benched(tmp_path, monkeypatch, [], {str(chip): recipes})[1]
     (report,) = built
     (signing, size, fits), (refused,) = results["rows"], results["not_measured"]
     verdict = next(each for each in report.functions if each.symbol == sign)
