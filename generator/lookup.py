@@ -19,7 +19,10 @@ def lookup_kernel(symbol: str, entries: int, limbs: int, target: Target, limb_bi
         raise BadInputError(f"A lookup on {target.name} cannot have limbs of {limb_bits} bits.")
     contract = LookupContract(symbol, "lookup", limbs * limb_bits, limb_bits, entries=entries)
     backend = backend_for(target)
-    function = _rolled(loops_for(contract, target), contract) if can_roll(target) else _portable(backend, contract)
+    if can_roll(target):
+        function = _rolled(loops_for(contract, target).for_lookup(limbs), contract)
+    else:
+        function = _portable(backend, contract)
     return Kernel(contract, Parameters(limb_bits=limb_bits), backend, function)
 
 
@@ -28,7 +31,7 @@ def _rolled(loops: Loops, contract: LookupContract) -> Function:
 
     The index counts down with each entry, and borrows only at the one that it names.
     """
-    m, limbs = loops.m, contract.limbs
+    m, words = loops.m, contract.limbs // loops.word_limbs
     out, column = loops.array_argument(0), loops.array_argument(1)
     remaining = loops.variable(loops.small_argument(2))
 
@@ -39,26 +42,26 @@ def _rolled(loops: Loops, contract: LookupContract) -> Function:
             for entry in range(count):
                 fewer, wanted = m.add_word(remaining, 1, None, subtract=True)
                 loops.assign(remaining, fewer)
-                loops.gather(totals, cursor, entry * limbs, wanted)
-            loops.advance(cursor, count * limbs)
+                loops.gather(totals, cursor, entry * words, wanted)
+            loops.advance(cursor, count * words)
 
         loops.in_strips(contract.entries, loops.gathered_entries, some_entries)
-        # `out` may be waiting in the frame, so it is fetched once for all these limbs.
+        # `out` may be waiting in the frame, so it is fetched once for all these words.
         place = loops.variable(out)
         for total in totals:
             loops.write(place, total)
-        if width < limbs:
+        if width < words:
             loops.assign(out, place)
             loops.advance(column, width)
             loops.assign(remaining, m.add_word(remaining, contract.entries & m.ones, None)[0])
 
-    loops.in_strips(limbs, _pass_width(limbs, loops.gathered_limbs), one_pass)
+    loops.in_strips(words, _pass_width(words, loops.gathered_words), one_pass)
     return loops.finish()
 
 
-def _pass_width(limbs: int, widest: int) -> int:
+def _pass_width(words: int, widest: int) -> int:
     """A width that divides the entry needs no code for a shorter pass, which is worth being a little narrower."""
-    return next((width for width in range(widest, 2 * widest // 3, -1) if limbs % width == 0), min(widest, limbs))
+    return next((width for width in range(widest, 2 * widest // 3, -1) if words % width == 0), min(widest, words))
 
 
 def _portable(backend: Backend, contract: LookupContract) -> Function:

@@ -45,8 +45,10 @@ class Loops(ABC):
     most_turns = 255
     # Whether counting turns, and reading and writing through cursors, leave the carry flag alone.
     counting_keeps_carry = True
-    # The most limbs of an entry that a lookup gathers in registers, and the most entries that it takes in one turn.
-    gathered_limbs: int
+    # How many limbs a cursor reads or writes at once. Its distances are in these words.
+    word_limbs = 1
+    # The most words of an entry that a lookup gathers in registers, and the most entries that it takes in one turn.
+    gathered_words: int
     gathered_entries = 1
     # The most limbs of a row of products that fit the registers.
     widest_strip: int
@@ -90,8 +92,12 @@ class Loops(ABC):
         """1 for a parked carry, all ones for a parked borrow, and otherwise zero."""
         return parked if subtract else self.m.add_word(0, parked, None, subtract=True)[0]
 
+    def for_lookup(self, limbs: int) -> "Loops":
+        """The loops that best gather entries of this length."""
+        return self
+
     def gather(self, totals: Sequence[Value], cursor: Value, start: int, wanted: Carry) -> None:
-        """Read limbs from `start` on. If there is a borrow, put them in `totals`, which then hold zero."""
+        """Read words from `start` on. If there is a borrow, put them in `totals`, which then hold zero."""
         mask = self.m.borrow_mask(wanted)
         for distance, total in enumerate(totals, start):
             self.assign(total, self.m.logic("or", total, self.m.logic("and", self.peek(cursor, distance), mask)))

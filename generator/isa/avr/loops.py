@@ -52,7 +52,7 @@ class _Moves(AvrMoves):
 
 
 class AvrLoops(Loops):
-    gathered_limbs = 8
+    gathered_words = 8
     widest_strip = 4
 
     def __init__(self) -> None:

@@ -22,7 +22,7 @@ from limbsmith.generator.ir import (
     instruction,
 )
 from limbsmith.generator.isa.thumb.backend import ThumbMoves, expanded, pushing
-from limbsmith.generator.isa.thumb.constants import CONSTANT
+from limbsmith.generator.isa.thumb.constants import CONSTANT, by_shifts
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, SP, R
 from limbsmith.generator.isa.thumb.thumb1 import Thumb1Builder
 from limbsmith.generator.loops import ADVANCE, PEEK, READ, SCRATCH, WRITE, Branches, Loops
@@ -55,7 +55,7 @@ class ThumbLoops(Loops):
     def __init__(self, target: Target) -> None:
         has_umaal, self._thumb2 = "dsp" in target.core.features, "thumb2" in target.core.features
         super().__init__(_UmaalBuilder() if has_umaal else Thumb1Builder())
-        self.gathered_limbs = 8 if self._thumb2 else 4
+        self.gathered_words = 8 if self._thumb2 else 4
         self.widest_strip, self.most_multiplied_limbs = (2, 256) if has_umaal else (1, 128)
         # For Thumb-2, the assembler lengthens a branch that needs it.
         self._branches = Branches("bne", "beq", "b", math.inf if self._thumb2 else _BRANCH_REACH)
@@ -145,10 +145,11 @@ def _lowered(step: Instruction, scratch_offset: int) -> list[Instruction]:
             return [instruction("ldr", word, Address(cursor, 4 * distance))]
         case Register() as cursor, Immediate(distance) if name == ADVANCE:
             return _stepped("adds" if distance > 0 else "subs", cursor, 4 * abs(distance), _STEP)
+        case Register() as target, Immediate(value) if name == CONSTANT:
+            # One of more than a byte overwrites the carry, but only counts are that large.
+            return by_shifts(target, value)
     if name == SCRATCH:
         return [instruction("add", *step.operands, SP, Immediate(scratch_offset))]
-    if name == CONSTANT:
-        return [instruction("movs", *step.operands)]
     return [expanded(step)]
 
 

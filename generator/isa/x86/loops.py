@@ -26,7 +26,7 @@ class X86Loops(Loops):
     def __init__(self, target: Target) -> None:
         self._convention = SYSTEM_V if "long-mode" in target.core.features else CDECL
         super().__init__(ClassicBuilder(self._convention.pointer_bits, self._convention))
-        self.gathered_limbs, self.widest_strip = (9, 2) if self._convention is SYSTEM_V else (4, 1)
+        self.gathered_words, self.widest_strip = (9, 2) if self._convention is SYSTEM_V else (4, 1)
 
     def _argument(self, position: int) -> Value:
         if not self._convention.arguments:
