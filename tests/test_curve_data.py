@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
+from support import ROOT
 
 from limbsmith.targets import points
 from limbsmith.targets.curve import Curve, curve_from_table, curve_names, find_curve, parse_modulus, weaknesses
@@ -121,6 +122,12 @@ def test_a_table_takes_any_spelling_and_survives_json():
 def test_bad_names(names, cause):
     for name in names:
         assert cause in refusal(P256.to_table(), name)
+
+
+def test_no_curve_can_take_the_name_of_a_runtime_file():
+    names = {path.stem.split("_")[1] for path in (ROOT / "runtime").rglob("ls_*")}
+    assert "hash" in names
+    assert all("reserved" in refusal(P256.to_table(), name) for name in names)
 
 
 @pytest.mark.parametrize(

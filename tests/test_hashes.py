@@ -53,6 +53,8 @@ def sources(tmp_path_factory):
     folders = {}
 
     def for_target(target):
+        # A library of hashes depends only on the size of a limb, so that one build serves several cores.
+        target = {"cortex-m0": "cortex-m4", "i386": "cortex-m4", "x86-64-baseline": "c"}.get(target, target)
         if target not in folders:
             folder = tmp_path_factory.mktemp(target)
             api.build_library(api.Configuration(target, [*HASHES, "hmac"]), folder)
