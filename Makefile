@@ -3,7 +3,9 @@ BOARDS := $(MAIN_BOARDS) microbit lm3s6965
 
 PYTHON ?= python3
 BIN := .venv/bin
-VECTORS ?= $(wildcard ../shared/vectors/ecdh/KAS_ECC_CDH_PrimitiveTest.txt)
+VECTORS ?= $(wildcard ../shared/vectors)
+WITH := ecdh-p256,ecdsa-p256
+nrf52840 x86-64: WITH := $(WITH),eckcdsa-p256,x25519
 
 PACKAGES := python3 python3-venv gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev gcc-arm-none-eabi qemu-user
 TEST_PACKAGES := git g++ gcc-sparc64-linux-gnu libc6-dev-sparc64-cross
@@ -12,18 +14,18 @@ LINT_PACKAGES := clang-format clang-tidy $(PEER_PACKAGES)
 
 DRIVERS := $(wildcard verify/isa/*/*.c)
 PEERS := $(wildcard src/limbsmith/peers/*.c)
-C_SOURCES := $(wildcard runtime/*.[ch] verify/*.h src/limbsmith/peers/*.h) $(DRIVERS) $(PEERS)
+C_SOURCES := $(wildcard runtime/*.h runtime/*/*.[ch] verify/*.h verify/library/*.c src/limbsmith/peers/*.h) $(DRIVERS) $(PEERS)
 WARNINGS := -Wall -Wextra -Werror
 
 .PHONY: all boards setup packages test lint bench clean help $(BOARDS)
 .NOTPARALLEL:
 
-all: $(MAIN_BOARDS) ## Generate, prove and run P-256 on AVR, Cortex-M4 and x86-64
+all: $(MAIN_BOARDS) ## Generate, prove and run elliptic curves on AVR, Cortex-M4 and x86-64
 
 boards: $(BOARDS) ## The same on every board in generated/
 
 $(BOARDS): setup
-	@$(BIN)/limbsmith build --target $@ $(if $(VECTORS),--vectors '$(VECTORS)') --keep-image build/$@/library.elf -o generated/$@
+	@$(BIN)/limbsmith build --target $@ --with $(WITH) $(if $(VECTORS),--vectors '$(VECTORS)') --keep-image build/$@/library.elf -o generated/$@
 	@echo
 
 setup: packages .venv/installed ## Install the Debian packages and the virtual environment

@@ -2,6 +2,9 @@
 
 /* Room for the C frames above a kernel, even at -O0. */
 #define C_FRAME_BYTES (96 * sizeof(void *))
+#define NEEDED_BYTES (LS_KERNEL_STACK_BYTES + C_FRAME_BYTES)
+/* On Cortex-M0, gcc makes part of a frame of about 512 bytes by pushing scratch registers, which may hold secrets. */
+#define WIPED_BYTES (NEEDED_BYTES >= 496 && NEEDED_BYTES < 544 ? 544 : NEEDED_BYTES)
 
 #if !LS_FLASH_IS_MAPPED
 void ls_load(ls_limb *out, const ls_limb *constant, unsigned limbs) {
@@ -14,9 +17,21 @@ void ls_load(ls_limb *out, const ls_limb *constant, unsigned limbs) {
 
 void ls_copy(ls_limb *out, const ls_limb *a, unsigned limbs) {
     const ls_limb *const end = a + limbs;
-    do {
+#ifndef __OPTIMIZE_SIZE__
+    for (; limbs >= 4; limbs -= 4, a += 4, out += 4) {
+        const ls_limb first = a[0];
+        const ls_limb second = a[1];
+        const ls_limb third = a[2];
+        const ls_limb fourth = a[3];
+        out[0] = first;
+        out[1] = second;
+        out[2] = third;
+        out[3] = fourth;
+    }
+#endif
+    while (a != end) {
         *out++ = *a++;
-    } while (a != end);
+    }
 }
 
 void ls_copy_bytes(uint8_t *out, const uint8_t *bytes, size_t size) {
@@ -26,8 +41,18 @@ void ls_copy_bytes(uint8_t *out, const uint8_t *bytes, size_t size) {
 }
 
 void ls_zero(ls_limb *out, unsigned limbs) {
-    for (volatile ls_limb *limb = out; limb != out + limbs; limb++) {
-        *limb = 0;
+    volatile ls_limb *limb = out + limbs;
+#ifndef __OPTIMIZE_SIZE__
+    for (; limbs >= 4; limbs -= 4) {
+        limb -= 4;
+        limb[0] = 0;
+        limb[1] = 0;
+        limb[2] = 0;
+        limb[3] = 0;
+    }
+#endif
+    while (limb != out) {
+        *--limb = 0;
     }
 }
 
@@ -39,7 +64,7 @@ void ls_wipe(void *memory, size_t size) {
 }
 
 LS_NOINLINE void ls_wipe_stack(void) {
-    volatile ls_limb area[(LS_KERNEL_STACK_BYTES + C_FRAME_BYTES) / sizeof(ls_limb)];
+    volatile ls_limb area[WIPED_BYTES / sizeof(ls_limb)];
     for (size_t i = 0; i < sizeof area / sizeof area[0]; i++) {
         area[i] = 0;
     }

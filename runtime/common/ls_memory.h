@@ -34,7 +34,6 @@ void ls_load(ls_limb *out, const ls_limb *constant, unsigned limbs);
 #define ls_load ls_copy
 #endif
 
-/* `limbs` is at least 1. */
 void ls_copy(ls_limb *out, const ls_limb *a, unsigned limbs);
 void ls_copy_bytes(uint8_t *out, const uint8_t *bytes, size_t size);
 

@@ -94,8 +94,8 @@ ls_status ls_curve_import(ls_curve_work *work, const uint8_t *pub, size_t pub_le
         square_root(work);
         ls_curve_times(scratch, y, ls_curve_y_out);
         if ((scratch[0] ^ pub[0]) & 1U) {
-            ls_curve_negate(scratch, y);
-            ls_copy(y, scratch, LS_CURVE_LIMBS);
+            ls_zero(scratch, LS_CURVE_LIMBS);
+            ls_curve_modsub(y, scratch, y);
         }
     } else if (pub[0] != LS_CURVE_UNCOMPRESSED_TAG || !read_coordinate(y, pub + 1 + LS_CURVE_BYTES, ls_curve_y_in)) {
         return LS_ERR_POINT;

@@ -6,8 +6,8 @@ void ls_curve_start(ls_limb *slots) {
 }
 
 void ls_curve_negate(ls_limb *out, const ls_limb *a) {
-    ls_zero(out, LS_CURVE_LIMBS);
-    ls_curve_modsub(out, out, a);
+    LS_FETCH(modulus, ls_curve_modulus, LS_CURVE_LIMBS);
+    (void)ls_curve_sub(out, modulus, a);
 }
 
 void ls_curve_normalize(ls_curve_work *work) {

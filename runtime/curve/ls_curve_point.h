@@ -44,7 +44,7 @@ static inline void ls_curve_prepare(ls_limb *slots) {
 /* (X, Y, Z) = the affine (U, V). */
 void ls_curve_start(ls_limb *slots);
 
-/* out = -a. `out` must not be `a`. */
+/* out = -a, for a != 0: no point of odd order has y = 0. */
 void ls_curve_negate(ls_limb *out, const ls_limb *a);
 
 /* (U, V) = the affine form of (X, Y, Z), which is not infinity and is lost. */

@@ -35,18 +35,6 @@ void ls_curve_recode(ls_curve_secret *secret, unsigned length) {
     signs[length / LS_LIMB_BITS] |= (ls_limb)((ls_limb)1 << (length % LS_LIMB_BITS));
 }
 
-unsigned ls_curve_digit(ls_curve_secret *secret, unsigned first, unsigned stride, unsigned count) {
-    unsigned position = first + 1 + (count - 1) * stride;
-    const unsigned negative = ls_bit(secret->signs, position) ^ 1U;
-    unsigned index = 0;
-    while (--count) {
-        position -= stride;
-        index = index << 1 | (ls_bit(secret->signs, position) ^ negative);
-    }
-    secret->positive = negative ^ secret->odd;
-    return index;
-}
-
 /* Before the last digit, the sum is neither an entry nor its opposite: see ls_curve_windows.c and ls_curve_comb.c. At
  * the last it cannot be the opposite, since the scalar is no multiple of n, but it can be the entry. Adding then gives
  * Z = 0, and the double is taken instead. */

@@ -12,11 +12,11 @@
 
 /* Every secret number of a multiplication, in one place so that it can be wiped. */
 typedef struct {
-    ls_curve_work work;
     ls_curve_order_number scalar;
     ls_limb signs[LS_CURVE_SIGN_LIMBS];
     /* Whether the scalar was odd, and whether the digit that was read last adds its entry as it stands. */
     unsigned odd, positive;
+    ls_curve_work work;
 } ls_curve_secret;
 
 /* Whether 0 < scalar < n. */
@@ -36,7 +36,17 @@ void ls_curve_multiply_base(ls_curve_secret *secret);
 void ls_curve_recode(ls_curve_secret *secret, unsigned length);
 
 /* The table index for the signs at first, first + stride and so on. */
-unsigned ls_curve_digit(ls_curve_secret *secret, unsigned first, unsigned stride, unsigned count);
+static inline unsigned ls_curve_digit(ls_curve_secret *secret, unsigned first, unsigned stride, unsigned count) {
+    unsigned position = first + 1 + (count - 1) * stride;
+    const unsigned negative = ls_bit(secret->signs, position) ^ 1U;
+    unsigned index = 0;
+    while (--count) {
+        position -= stride;
+        index = index << 1 | (ls_bit(secret->signs, position) ^ negative);
+    }
+    secret->positive = negative ^ secret->odd;
+    return index;
+}
 
 typedef enum { LS_CURVE_FIRST_DIGIT, LS_CURVE_MIDDLE_DIGIT, LS_CURVE_LAST_DIGIT } ls_curve_turn;
 

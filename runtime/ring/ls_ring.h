@@ -5,12 +5,14 @@
 #include "ls_number.h"
 #include "ls_ring_kernels.h"
 
-/* These take any number, in constant time. The first two return 0 or 1. */
+/* These take any number, in constant time, and return 0 or 1. The bound is a constant. */
 unsigned ls_ring_is_nonzero(const ls_limb *a);
-unsigned ls_ring_is_reduced(const ls_limb *a);
+unsigned ls_ring_is_below(const ls_limb *a, const ls_limb *bound);
+#define ls_ring_is_reduced(a) ls_ring_is_below(a, ls_ring_modulus)
 
 /* a mod N, for a < 2N. */
-void ls_ring_reduce_once(ls_limb *a);
+void ls_ring_subtract_if_able(ls_limb *a, const ls_limb *bound);
+#define ls_ring_reduce_once(a) ls_ring_subtract_if_able(a, ls_ring_modulus)
 
 #if LS_RING_MULTIPLIES
 #if LS_RING_DIVSTEPS

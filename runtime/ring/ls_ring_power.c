@@ -6,29 +6,40 @@
 /* As a count: take the kept power in place of the running one. */
 #define RESTART 0xFFU
 
-void ls_ring_power(ls_limb *a, const uint8_t *chain, ls_ring_powers *powers) {
-    unsigned place = 0;
-    for (;; chain += 2) {
+#ifndef ls_ring_follow_chain
+
+void ls_ring_follow_chain(ls_limb *a, const uint8_t *chain, ls_limb *kept, const ls_limb *constant_modulus) {
+#if LS_RING_ANY_MODULUS
+    LS_FETCH(modulus, constant_modulus, 2 * LS_RING_LIMBS);
+#define SQUARE() ls_ring_any_modmul(a, a, a, modulus)
+#define MULTIPLY(factor) ls_ring_any_modmul(a, a, factor, modulus)
+#else
+    (void)constant_modulus;
+#define SQUARE() ls_ring_modsqr(a, a)
+#define MULTIPLY(factor) ls_ring_modmul(a, a, factor)
+#endif
+    for (size_t place = 0;; chain += 2) {
         if (place != NOWHERE) {
-            ls_copy(powers->kept[place], a, LS_RING_LIMBS);
+            ls_copy(kept + place * LS_RING_LIMBS, a, LS_RING_LIMBS);
         }
         unsigned squarings = LS_FLASH_BYTE(chain);
-        const unsigned factor = LS_FLASH_BYTE(chain + 1) >> 4;
+        const size_t factor = LS_FLASH_BYTE(chain + 1) >> 4;
         place = LS_FLASH_BYTE(chain + 1) & NOWHERE;
         if (squarings == RESTART) {
-            ls_copy(a, powers->kept[factor], LS_RING_LIMBS);
+            ls_copy(a, kept + factor * LS_RING_LIMBS, LS_RING_LIMBS);
             continue;
         }
-        if (!squarings && factor == NOWHERE) {
-            return;
-        }
         while (squarings--) {
-            ls_ring_modsqr(a, a);
+            SQUARE();
             LS_PROGRESS();
         }
         if (factor != NOWHERE) {
-            ls_ring_modmul(a, a, powers->kept[factor]);
+            MULTIPLY(kept + factor * LS_RING_LIMBS);
             LS_PROGRESS();
+        } else if (!LS_FLASH_BYTE(chain)) {
+            return;
         }
     }
 }
+
+#endif

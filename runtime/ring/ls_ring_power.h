@@ -6,10 +6,11 @@
 #include "ls_ring_kernels.h"
 
 typedef struct {
-    ls_ring_number kept[LS_RING_KEPT_POWERS];
+    ls_limb kept[LS_RING_KEPT_POWERS * LS_RING_LIMBS];
 } ls_ring_powers;
 
-/* Raises a scaled number in place. The chain is in flash. */
-void ls_ring_power(ls_limb *a, const uint8_t *chain, ls_ring_powers *powers);
+/* Raises a scaled number in place. The chain is in flash. Rings that share their kernels share this too. */
+#define ls_ring_power(a, chain, powers) ls_ring_follow_chain(a, chain, (powers)->kept, ls_ring_modulus)
+void ls_ring_follow_chain(ls_limb *a, const uint8_t *chain, ls_limb *kept, const ls_limb *constant_modulus);
 
 #endif

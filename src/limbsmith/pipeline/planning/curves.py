@@ -76,7 +76,7 @@ class CurveCode:
         field, order, target = self.field, self.order, self._target
         same_limbs = order.part.limbs == field.part.limbs
         if same_limbs:
-            order.share(field, "sub", "select")
+            order.share_plain_functions(field)
         else:
             order.add_plain_kernels(rolled=True)
         if not self._suite.verifies:
@@ -84,6 +84,7 @@ class CurveCode:
         # An operation takes only a few products modulo n, so they are unrolled only where that is short.
         if same_limbs and "any_modmul" in field.part.functions:
             order.share(field, "any_modmul", "any_modadd", "any_modsub")
+            order.part.borrowed["follow_chain"] = f"{field.part.stem}_follow_chain"
         elif target.isa in ("avr", "thumb") and can_roll(target) and not self._unrolls_order():
             order.add_rolled_kernels()
         else:
@@ -175,4 +176,4 @@ class CurveCode:
         if suite.verifies:
             choices["order_inversion"] = self.order.inversion
             choices["verify_windows"] = [tables.base_window, tables.key_window]
-        return choices | {"table_flash": self.chooser.flash(tables), "table_ram": self.chooser.ram(tables)}
+        return choices | {"table_flash": self.chooser.table_bytes(tables), "table_ram": self.chooser.ram(tables)}

@@ -28,6 +28,8 @@ class Part:
     kernels: list[Kernel] = field(default_factory=list)
     # A contract's symbol is what the name stands for, and may be another part's.
     functions: dict[str, Contract] = field(default_factory=dict)
+    # Functions of the runtime that another part provides, with its names for them.
+    borrowed: dict[str, str] = field(default_factory=dict)
     defines: dict[str, int] = field(default_factory=dict)
     constants: dict[str, Constant] = field(default_factory=dict)
     assumptions: list[str] = field(default_factory=list)

@@ -15,6 +15,7 @@ from limbsmith.targets.routine import RoutineContract
 from limbsmith.targets.target import Target
 
 _MODULAR = ("modmul", "modadd", "modsub")
+_PLAIN_HELPERS = ("is_nonzero", "is_below", "subtract_if_able")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ class Ring:
         self.part.functions |= {name: other.part.functions[name] for name in names}
         self.times |= {name: other.times[name] for name in names}
 
+    def share_plain_functions(self, other: "Ring") -> None:
+        self.share(other, "sub", "select")
+        self.part.borrowed |= {name: f"{other.part.stem}_{name}" for name in _PLAIN_HELPERS}
+
     def add_field(self, formulas: Mapping[str, str], tier: Tier, form: str | None, public_data: bool = False) -> None:
         """The modular kernels, and the routines over them."""
         stem = self.part.stem + "_any" * (tier == "rolled")
@@ -93,7 +98,7 @@ class Ring:
             self.times["modmul"] = self.times["any_modmul"]
         self.times.setdefault("modsqr", self.times["modmul"])
         self.r_bits = product.r_bits
-        part.defines["MULTIPLIES"] = 1
+        part.defines |= {"MULTIPLIES": 1, "ANY_MODULUS": int(product.runtime_modulus)}
         part.add_numbers("one", [1])
         part.add_numbers("r_squared", [pow(4, self.r_bits, self.modulus)])
 

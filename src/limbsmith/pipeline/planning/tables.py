@@ -11,11 +11,13 @@ from limbsmith.targets.features import ECDH, Library, Suite
 from limbsmith.targets.target import Target
 
 # What a byte of table must save to be worth its room, as a share of an operation's time: 1% for each KiB on a
-# microcontroller, and a tenth of that on a machine with memory to spare.
+# microcontroller, and a tenth of that on a machine with memory to spare. Stack is only borrowed, so it costs half.
 _PRICE, _HOST_PRICE = 1e-5, 1e-6
 # The time of reading one limb of a table that is scanned, where it is not an instruction or two.
 _SCAN_TIME = {"avr": 6, "thumb": 4}
 _WIDEST_SLIDING_WINDOW = 10
+# Roughly what sliding windows add in code. The budget is held to the measured size in the end.
+_SLIDING_CODE = 256
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,9 @@ class Tables:
     window: int = 1
     comb: Comb | None = None
     # The sliding windows of verification: over the base point's table in flash, and the public key's in RAM.
-    base_window: int = 2
-    key_window: int = 2
+    # Both are 1, for plain bits, or neither is.
+    base_window: int = 1
+    key_window: int = 1
 
     @property
     def entries(self) -> int:
@@ -34,11 +37,11 @@ class Tables:
 
     @property
     def base_entries(self) -> int:
-        return 1 << self.base_window - 2
+        return 1 << max(self.base_window - 2, 0)
 
     @property
     def key_entries(self) -> int:
-        return 1 << self.key_window - 2
+        return 1 << max(self.key_window - 2, 0)
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,13 @@ class TableChooser:
     def _bytes(self, numbers: int) -> int:
         return numbers * self._limbs * self.target.limb_bits // 8
 
-    def flash(self, tables: Tables) -> int:
-        """Beyond the smallest tables', as is `ram`."""
+    def table_bytes(self, tables: Tables) -> int:
         comb = tables.comb.blocks * tables.comb.entries if tables.comb else 0
         return self._bytes(2 * (comb + tables.base_entries - 1))
+
+    def flash(self, tables: Tables) -> int:
+        """Beyond what the smallest tables take, as is `ram`."""
+        return self.table_bytes(tables) + _SLIDING_CODE * (tables.key_window > 1)
 
     def ram(self, tables: Tables) -> int:
         return self._bytes(3 * (max(tables.entries, tables.key_entries) - 1))
@@ -81,13 +87,13 @@ class TableChooser:
 
         def cheapest(options: list[Tables]) -> Tables:
             fitting = (each for each in options if self.flash(each) <= flash and self.ram(each) <= ram)
-            return min(fitting, key=lambda each: self.slowness(each) + price * (self.flash(each) + self.ram(each)))
+            return min(fitting, key=lambda each: self.slowness(each) + price * (self.flash(each) + self.ram(each) / 2))
 
-        sliding = range(2, _WIDEST_SLIDING_WINDOW + 1) if suite.verifies else [2]
+        sliding = range(1, _WIDEST_SLIDING_WINDOW + 1) if suite.verifies else [1]
         combs = [None, *(safe_combs(suite.curve.n) if suite.has_secrets else [])]
-        tables = cheapest([Tables(1, comb, width) for comb, width in itertools.product(combs, sliding)])
+        tables = cheapest([Tables(1, comb, width, min(width, 2)) for comb, width in itertools.product(combs, sliding)])
         widths = range(1, MOST_TEETH + 1) if tables.comb and ECDH in suite.schemes else [1]
-        pairs = itertools.product(widths, sliding)
+        pairs = itertools.product(widths, sliding[1:] if tables.base_window > 1 else [1])
         return cheapest([dataclasses.replace(tables, window=width, key_window=other) for width, other in pairs])
 
     def _addition(self, entries: int, direct: bool) -> float:
