@@ -43,8 +43,6 @@ class Builder(ABC):
     column_group = 0
     # Whether to add or subtract a word on a condition by multiplying it by 0, 1 or -1, rather than by masks.
     steps_by_multiplying = False
-    # Whether independent instructions run at once, so that a short chain of dependencies beats a short program.
-    overlaps_instructions = False
     # Whether the function is free to overwrite the registers that C has a callee keep.
     private = False
 
@@ -112,6 +110,12 @@ class Builder(ABC):
     def subtract_product(self, minuend: Word, x: Word, y: Word) -> Word:
         """The low word of minuend - x * y."""
         return minuend if x == 0 or y == 0 else self.subtract([minuend], [self.multiply_low(x, y)])[0][0]
+
+    def chosen(
+        self, x: Word, y: Word, if_set: Sequence[Word], if_clear: Sequence[Word], overwrites_set: bool = False
+    ) -> list[Word]:
+        """`if_set` where x and y have a bit in common. Results take the registers of `if_clear` unless told not to."""
+        raise NotImplementedError(f"{type(self).__name__} has no conditional move")
 
     # Shifts
 

@@ -4,6 +4,7 @@ The loop keeps f = d * a / s and g = e * a / s modulo N for a known s, from (f, 
 g = 0 and f = 1 or -1, so the first e can bring in the ring's scaling and every power of two that the batches lose.
 """
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from limbsmith.generator.kernel import Kernel, backend_for
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.schedule import Schedule
 from limbsmith.targets.errors import BadInputError
-from limbsmith.targets.inversion import InversionContract
+from limbsmith.targets.inversion import InversionContract, most_steps
 from limbsmith.targets.target import Target
 
 SHORTEST_MODULUS, LONGEST_MODULUS = 32, 1024
@@ -69,16 +70,18 @@ def plan_divsteps(
         )
     shape, limb_bits, needed = _shape(target, compact), target.limb_bits, steps_needed(modulus)
     limbs, entry_bits = -(-bits // limb_bits), shape.entry_limbs * limb_bits
-    steps = entry_bits - shape.rounds
+    steps = most_steps(entry_bits, shape.rounds)
     batches = -(-needed // steps)
     if shape.rounds > 1:
         steps = shape.rounds * -(-needed // (batches * shape.rounds))
     shared = f"{shared_stem}_{{}}{limbs * limb_bits}x{steps}{suffix}" if shared_stem else f"{stem}_{{}}{suffix}"
-    sizes = {"bits": limbs * limb_bits, "limb_bits": limb_bits, "entry_limbs": shape.entry_limbs}
+    sized = functools.partial(
+        InversionContract, bits=limbs * limb_bits, limb_bits=limb_bits, entry_limbs=shape.entry_limbs
+    )
     contracts = [
-        InversionContract(shared.format("divstep_matrix"), "divstep_matrix", steps=steps, rounds=shape.rounds, **sizes),
-        InversionContract(shared.format("divstep_fg"), "divstep_fg", steps=steps, **sizes),
-        InversionContract(f"{stem}_divstep_de{suffix}", "divstep_de", modulus=modulus, steps=entry_bits, **sizes),
+        sized(shared.format("divstep_matrix"), "divstep_matrix", steps=steps, rounds=shape.rounds),
+        sized(shared.format("divstep_fg"), "divstep_fg", steps=steps),
+        sized(f"{stem}_divstep_de{suffix}", "divstep_de", modulus=modulus, steps=entry_bits),
     ]
     start = pow(2, 2 * r_bits + batches * (entry_bits - steps), modulus)
     return Divsteps(
@@ -97,6 +100,8 @@ def plan_divsteps(
 def _shape(target: Target, compact: bool) -> _Shape:
     if target.limb_bits == 8:
         return _Shape(1, 1, 4) if compact else _Shape(2, 1, 4)
+    if target.limb_bits == 64 and target.isa == "x86":
+        return _Shape(1, 3, 4)
     features = target.core.features
     return _Shape(1, 2, 1 if "dsp" in features or target.isa == "c" else 4)
 

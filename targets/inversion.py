@@ -41,6 +41,11 @@ def signed(value: int, bits: int) -> int:
     return (value + half) % (2 * half) - half
 
 
+def most_steps(entry_bits: int, rounds: int) -> int:
+    """With more rounds, that many numbers share a word: each entry needs a sign, and three need room for a sum too."""
+    return 3 * ((entry_bits - 4) // 3) if rounds == 3 else entry_bits - rounds
+
+
 @dataclass(frozen=True)
 class InversionContract(Contract):
     """`steps` is the power of two that a batch divides by. The matrix's entries are signed, and results wrap.
@@ -57,9 +62,9 @@ class InversionContract(Contract):
         super().__post_init__()
         if not 1 <= self.entry_limbs <= _MOST_ENTRY_LIMBS or self.entry_limbs > self.limbs:
             raise BadInputError(f"A matrix entry takes 1 to {_MOST_ENTRY_LIMBS} limbs, and no more than an operand.")
-        if self.rounds not in (1, 2) or self.steps % self.rounds or (self.rounds == 2 and self.entry_limbs > 1):
-            raise BadInputError("A batch of divsteps is one round, or two equal rounds on entries of one limb.")
-        most = self.entry_bits - self.rounds * (self.operation == "divstep_matrix")
+        if self.rounds not in (1, 2, 3) or self.steps % self.rounds or (self.rounds > 1 and self.entry_limbs > 1):
+            raise BadInputError("A batch of divsteps is one round, or two or three equal ones on entries of one limb.")
+        most = most_steps(self.entry_bits, self.rounds) if self.operation == "divstep_matrix" else self.entry_bits
         if not 1 <= self.steps <= most:
             raise BadInputError(f"Entries of {self.entry_bits} bits allow 1 to {most} divsteps, not {self.steps}.")
         if self.runtime_modulus or (self.kind.modular and self.modulus % 2 == 0):
@@ -99,7 +104,7 @@ class InversionContract(Contract):
     @property
     def precondition(self) -> str:
         if self.operation == "divstep_matrix":
-            return "any value of every limb"
+            return "f is odd"
         return "the top limb of each number in a is zero or all ones"
 
     @property

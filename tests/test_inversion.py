@@ -66,7 +66,10 @@ def link_inverter(folder, chip, plan):
         f"#ifndef LS_PROGRESS\n#include <stdint.h>\ntypedef uint{ring.limb_bits}_t ls_limb;\n"
         f"#define LS_LIMB_BITS {ring.limb_bits}U\n#define LS_KERNEL_STACK_BYTES 8U\n#define LS_PROGRESS()\n#endif\n"
     )
-    return link(folder, chip, kernels, [ROOT / "runtime/ring/ls_ring_divsteps.c", ROOT / "runtime/common/ls_memory.c"])
+    sources = [ROOT / "runtime/ring/ls_ring_divsteps.c", ROOT / "runtime/common/ls_memory.c"]
+    image = link(folder, chip, kernels, sources)
+    # Like a kernel it takes limbs, whose bytes a big-endian machine wants the other way round.
+    return dataclasses.replace(image, kernels={"ls_ring_invert": ring})
 
 
 def invert(emulator, plan, value):
@@ -170,14 +173,16 @@ MATRIX, FG, DE = range(3)
         ("cortex-m4", FG, r"umaal +(r[0-9]|lr|r12),.*", RARE, 0),
         ("cortex-m4", FG, r"sbcs", "subs", 0),
         ("cortex-m4", FG, r"asr", "lsr", 0),
-        ("cortex-m4", DE, r"umaal +(r[0-9]|lr|r12),.*", RARE, 2),
+        ("cortex-m4", DE, r"umaal +(r[0-9]|lr|r12),.*", RARE, 3),
         ("cortex-m4", DE, r"mul +(r[0-9]|lr|r12),.*", RARE, 0),
         ("cortex-m4", DE, r"adcs", "adds", -1),
         ("cortex-m0", DE, r"adcs", "adds", 5),
         ("atmega328p", MATRIX, r"sbc +(r\d+), (?!\1\b)", r"sub \1, ", 3),
         ("atmega328p", FG, r"adc", "add", 9),
         ("atmega328p", DE, r"adc", "add", 20),
-        ("x86-64", MATRIX, r"sar +\$63", "sar $62", 11),
+        ("x86-64", MATRIX, r"shr +\$63", "shr $62", 11),
+        ("x86-64", MATRIX, r"sar +\$1,", "shr $1,", 25),
+        ("x86-64", MATRIX, r"cmovne", "cmove", -2),
         ("x86-64", DE, r"sbb", "sub", 0),
     ],
 )

@@ -45,4 +45,4 @@ def inversion_samples(contract: InversionContract, int_bits: int) -> Iterator[di
         # Only near delta = 0 do the steps keep exchanging.
         z = rng.randint(-4, 4) if rng.random() < 0.6 else number(contract.counter_limbs, rng.choice((0, 1)))
         z %= 1 << bits * contract.counter_limbs
-        yield {"a": pair, "state": number(4 * contract.entry_limbs, 1) | z << 4 * contract.entry_bits}
+        yield {"a": pair | 1, "state": number(4 * contract.entry_limbs, 1) | z << 4 * contract.entry_bits}

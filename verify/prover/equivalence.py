@@ -17,12 +17,14 @@ from limbsmith.verify.graph import LOGIC, Node, Wire
 from limbsmith.verify.prover.simulation import Values
 
 Expression = Any
+# A coefficient, and the positions of its factors.
+_Term = tuple[int, tuple[int, ...]]
 # Code that folds constants or joins sums can need the stages before the last one, too.
 _DEPTHS = (1, 2, 3)
 _MOST_WIRES = 200
 _MOST_QUERIES = 400
 # z3's own count of work, which does not vary from run to run as time does.
-_RESOURCE_LIMIT = 5_000_000
+_RESOURCE_LIMIT = 3_000_000
 
 
 class _Gate(NamedTuple):
@@ -33,7 +35,7 @@ class _Gate(NamedTuple):
 
     bits: int
     operation: str = ""
-    terms: tuple[tuple[int, tuple[int, ...]], ...] = ()
+    terms: tuple[_Term, ...] = ()
     start: int = 0
     sign: int = 1
     # It seems to be always 0, 1 or all ones.
@@ -65,8 +67,11 @@ class Equivalence:
         # Steps repeat, and so do their queries.
         self._answers: dict[_Query, bool] = {}
 
-    def pass_stage(self, results: Sequence[Wire]) -> None:
-        """Find the code's own wires for these, which the model makes from the results of earlier stages."""
+    def pass_stage(self, results: Sequence[Wire]) -> bool:
+        """Find the code's own wires for these, which the model makes from the results of earlier stages.
+
+        False if the code seems to make one of them, but cannot be shown to.
+        """
         fresh = [wire for wire in results if wire in self._maker and wire not in self._stage_of]
         found: dict[Wire, Wire] = {}
         for result in fresh:
@@ -76,6 +81,8 @@ class Equivalence:
         self._stage += 1
         self._proved_equal |= found
         self._stage_of |= dict.fromkeys(fresh, self._stage)
+        alike = (self._alike.get(self._values[result]) for result in fresh)
+        return all(any(wire in self._proved_equal for wire in wires) for wires in alike if wires)
 
     def are_equal(self, in_code: Wire, in_model: Wire) -> bool:
         for depth in _DEPTHS:
@@ -126,39 +133,53 @@ def _holds(query: _Query) -> bool:
         )
     first, second = vectors[query.first], vectors[query.second]
     bits = max(first.size(), second.size())
-    solver = z3.SolverFor("QF_BV")
+    solver = z3.SimpleSolver()
     solver.set("rlimit", _RESOURCE_LIMIT)
     solver.add(_resized(first, bits) != _resized(second, bits))
-    return bool(solver.check() == z3.unsat)
+    if (verdict := solver.check()) == z3.unknown:
+        raise NotProvedError("value", "z3 did not finish within its work budget")
+    return bool(verdict == z3.unsat)
 
 
 def _vector(gate: _Gate, gates: Sequence[_Gate], vectors: Sequence[Expression]) -> Expression:
     """The sum is needed only modulo 2^width."""
     width = gate.start + gate.bits
-    terms = []
-    for coefficient, positions in gate.terms:
-        term = z3.BitVecVal(1, width)
-        # In one order, so that the code's product and the model's are one expression. Units go last.
-        for order, position in enumerate(sorted(positions, key=lambda each: (gates[each].is_unit, each))):
-            factor = vectors[position]
-            if not order:
-                term = _resized(factor, width)
-            elif gates[position].is_unit:
-                term = _times_unit(term, factor)
-            else:
-                term = term * _resized(factor, width)
-        terms.append(term if coefficient == 1 else -term if coefficient == -1 else term * coefficient)
-    total = functools.reduce(LOGIC.get(gate.operation, operator.add), terms)
+    if gate.operation in LOGIC:
+        total = LOGIC[gate.operation](*(_sum([term], width, vectors) for term in gate.terms))
+    else:
+        total = _sum_by_cases(gate.terms, width, gates, vectors)
     result = z3.Extract(width - 1, gate.start, total)
     return result if gate.sign == 1 else -result
 
 
-def _times_unit(term: Expression, unit: Expression) -> Expression:
-    """Without a multiplier, which z3 is slow to see through. Were the factor anything else, so might the product be."""
-    bits, width = unit.size(), term.size()
-    times_ones = term if bits == 1 else (term << bits) - term if bits < width else -term
-    rest = z3.If(unit == 1, term, z3.If(unit == -1, times_ones, z3.FreshConst(term.sort())))
-    return z3.If(unit == 0, z3.BitVecVal(0, width), rest)
+def _sum_by_cases(
+    terms: Sequence[_Term], width: int, gates: Sequence[_Gate], vectors: Sequence[Expression]
+) -> Expression:
+    """z3 is slow to see through a multiplier, so a factor that is 0, 1 or all ones becomes a choice of sums."""
+    units = [each for _, factors in terms if len(factors) > 1 for each in factors if gates[each].is_unit]
+    if not units:
+        return _sum(terms, width, vectors)
+    unit = min(units, key=lambda each: gates[each].bits)
+    # Were the factor anything else after all, so might the sum be.
+    total = z3.FreshConst(z3.BitVecSort(width))
+    for value in sorted({0, 1, (1 << gates[unit].bits) - 1}):
+        fixed: dict[tuple[int, ...], int] = defaultdict(int)
+        for coefficient, factors in terms:
+            fixed[tuple(each for each in factors if each != unit)] += coefficient * value ** factors.count(unit)
+        case = _sum_by_cases([(each, rest) for rest, each in fixed.items() if each], width, gates, vectors)
+        total = case if (value, gates[unit].bits) == (0, 1) else z3.If(vectors[unit] == value, case, total)
+    return total
+
+
+def _sum(terms: Sequence[_Term], width: int, vectors: Sequence[Expression]) -> Expression:
+    """In one order, so that the code's sum and the model's tend to be one expression."""
+    total = z3.BitVecVal(0, width)
+    for factors, coefficient in sorted((sorted(factors), each % (1 << width)) for each, factors in terms):
+        size = min(coefficient, (1 << width) - coefficient)
+        scale = [] if size == 1 and factors else [z3.BitVecVal(size, width)]
+        product = functools.reduce(operator.mul, [*scale, *(_resized(vectors[each], width) for each in factors)])
+        total = total + product if size == coefficient else total - product
+    return total
 
 
 def _resized(vector: Expression, bits: int) -> Expression:

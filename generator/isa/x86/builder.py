@@ -1,5 +1,7 @@
 """The primitives that every x86 core has. Products are in adx.py and classic.py."""
 
+from collections.abc import Sequence
+
 from limbsmith.generator.builder import Builder, Logic, Shift, limit
 from limbsmith.generator.ir import (
     HOLD,
@@ -25,7 +27,6 @@ INCOMING = Buffer("incoming", 0, argument=-1)
 
 class X86Builder(Builder):
     logic_keeps_carry = False
-    overlaps_instructions = True
 
     def __init__(self, limb_bits: int, convention: Convention) -> None:
         self.limb_bits = limb_bits
@@ -79,6 +80,16 @@ class X86Builder(Builder):
     def multiply_low(self, x: Word, y: Word) -> Value:
         self.emit("imul", self.update(y, result := self.fresh()), self.operand(x), clobbers_flags=True, commutes=True)
         return result
+
+    def chosen(
+        self, x: Word, y: Word, if_set: Sequence[Word], if_clear: Sequence[Word], overwrites_set: bool = False
+    ) -> list[Word]:
+        self.emit("test", self.use(x), self._source(y), carry_out=(zero := Carry(flag="Z")), clobbers_flags=True)
+        mnemonic, kept, taken = ("cmove", if_set, if_clear) if overwrites_set else ("cmovne", if_clear, if_set)
+        results = [self.fresh() for _ in kept]
+        for result, old, new in zip(results, kept, taken, strict=True):
+            self.emit(mnemonic, self.update(old, result), self.operand(new), carry_in=zero)
+        return list(results)
 
     def shift_into(self, result: Value, kind: Shift, word: Value, places: int) -> None:
         mnemonic = {"lsl": "shl", "lsr": "shr", "asr": "sar"}[kind]

@@ -11,8 +11,12 @@ from limbsmith.verify.lifter import Decoded
 _ISSUE_WIDTH = 4
 _LOAD_LATENCY = 4
 _MULTIPLY_LATENCY = 4
-_READS_FLAG = {"adc": "C", "sbb": "C", "adcx": "C", "adox": "O"}
-_WRITES_FLAGS = {"adcx": "C", "adox": "O", "mov": "", "movabs": "", "mulx": "", "lea": "", "push": "", "pop": ""}
+_MOVES = ("mov", "movabs", "movdqu", "movdqa", "movq")
+_CONDITIONAL_MOVES = ("cmovb", "cmove", "cmovne")
+_KEEP_FLAGS = (*_MOVES, *_CONDITIONAL_MOVES, "mulx", "lea", "push", "pop", "pand", "por", "pxor", "punpcklqdq")
+# The zero flag is ready when the carry is.
+_READS_FLAG = {"adox": "O"} | dict.fromkeys(("adc", "sbb", "adcx", *_CONDITIONAL_MOVES), "C")
+_WRITES_FLAGS = {"adcx": "C", "adox": "O"} | dict.fromkeys(_KEEP_FLAGS, "")
 
 
 def modelled_cycles(trace: Sequence[Decoded]) -> int:
@@ -22,8 +26,8 @@ def modelled_cycles(trace: Sequence[Decoded]) -> int:
     for position, step in enumerate(trace):
         name = step.mnemonic
         places = [REGISTERS[operand][0] if operand in REGISTERS else operand for operand in step.operands]
-        written = places[: 2 if name == "mulx" else name != "push"]
-        overwrites = name in ("mov", "movabs", "mulx", "pop") or (name == "xor" and len(set(places)) == 1)
+        written = places[: 2 if name == "mulx" else name not in ("push", "test")]
+        overwrites = name in (*_MOVES, "mulx", "pop") or (name == "xor" and len(set(places)) == 1)
         read = [*places[len(written) if overwrites else 0 :], *_READS_FLAG.get(name, "")]
         read += {"mulx": ["rdx"], "mul": ["rax"]}.get(name, [])
         start = entered = position / _ISSUE_WIDTH

@@ -165,10 +165,24 @@ class X86Lifter(Lifter):
 
     op_movabs = op_mov
 
-    def op_cmovb(self, target: str, source: str) -> None:
-        """A source in memory is read whatever the carry is."""
+    def _move_if(self, bit: Datum, wanted: int, target: str, source: str) -> None:
+        """A source in memory is read either way."""
         x, y, bits = self._both(target, source)
-        self._set(target, self.graph.split(((1, x), (-1, self.carry, x), (1, self.carry, y)), bits)[0])
+        if_clear, if_set = (x, y) if wanted else (y, x)
+        self._set(target, self.graph.split(((1, if_clear), (-1, bit, if_clear), (1, bit, if_set)), bits)[0])
+
+    def _is_not_zero(self) -> Datum:
+        bits = self.tested.bits if isinstance(self.tested, Wire) else 64
+        return self.graph.add(self.tested, (1 << bits) - 1, 0, bits)[1]
+
+    def op_cmovb(self, target: str, source: str) -> None:
+        self._move_if(self.carry, 1, target, source)
+
+    def op_cmove(self, target: str, source: str) -> None:
+        self._move_if(self._is_not_zero(), 0, target, source)
+
+    def op_cmovne(self, target: str, source: str) -> None:
+        self._move_if(self._is_not_zero(), 1, target, source)
 
     def op_lea(self, target: str, source: str) -> None:
         address = self._address(source)
