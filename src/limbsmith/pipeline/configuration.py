@@ -82,7 +82,7 @@ def resolve(configuration: Configuration) -> BuildRequest:
     if configuration.target is None:
         raise BadInputError("No target is named; pass --target, or set 'target' in the configuration.")
     target = load_target(configuration.target)
-    lookups = _one_of("lookups", configuration.lookups, LOOKUPS)
+    lookups = _one_of("lookups", configuration.lookups or None, LOOKUPS)
     optimize = _one_of("optimization", configuration.optimize, OPTIMIZATIONS)
     prefix = "ls" if configuration.prefix is None else check_identifier(configuration.prefix, "prefix").rstrip("_")
     flash, ram = (None if size is None else parse_size(size) for size in (configuration.flash, configuration.ram))
@@ -111,7 +111,7 @@ def resolve(configuration: Configuration) -> BuildRequest:
 
 def _one_of(kind: str, given: str | None, choices: Sequence[str]) -> str:
     """The first is the default."""
-    choice = (given or choices[0]).lower()
+    choice = choices[0] if given is None else given.lower()
     if choice not in choices:
         raise unknown(kind, choice, choices)
     return choice

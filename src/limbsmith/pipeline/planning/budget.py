@@ -90,8 +90,15 @@ class Plan:
                     raise
         return Room(math.inf, math.inf)
 
+    @property
+    def _least_flash(self) -> int:
+        """Its kernels and constants, which are known without compiling."""
+        constants = {constant for part in self.parts for constant in part.constants.values()}
+        kernels = {symbol: size for group in self.groups for symbol, size in group.flash.items()}
+        return sum(kernels.values()) + sum(len(each.words) * each.bits // 8 for each in constants)
+
     def fits(self, room: Room) -> bool:
-        return room == Room(math.inf, math.inf) or room.holds(self.needs)
+        return room == Room(math.inf, math.inf) or (self._least_flash < room.flash and room.holds(self.needs))
 
 
 class _Code:
@@ -147,16 +154,26 @@ class _Code:
 def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
     target = request.target
 
+    announce = functools.cache(lambda message: progress(message))
+
     @functools.cache
     def code(style: Style) -> _Code:
-        progress(f"Generating {style.tier} kernels for {target.name}")
+        announce(f"Generating {style.tier} kernels for {target.name}")
         return _Code(request, style)
 
     def room(flash_share: float, ram_share: float) -> Room:
         return Room(_limit(request.flash, target.flash, flash_share), _limit(request.ram, target.ram, ram_share))
 
+    def smallest() -> Plan:
+        plan = code(_STYLES[-1]).plan(Room(0, 0))
+        if not plan.fits(limit := room(1, 1)):
+            raise _refusal(plan.needs, limit)
+        return plan
+
+    if request.optimize == SIZE:
+        return smallest()
     table_room = room(_TABLE_FLASH_SHARE, _TABLE_RAM_SHARE)
-    for limit in (room(_LIBRARY_SHARE, _LIBRARY_SHARE), room(1, 1)) if request.optimize != SIZE else ():
+    for limit in dict.fromkeys((room(_LIBRARY_SHARE, _LIBRARY_SHARE), room(1, 1))):
         best = None
         for style in _STYLES:
             ideal = code(style).plan(table_room)
@@ -165,12 +182,12 @@ def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
                 best = plan if plan and (best is None or plan.slowness < best.slowness) else best
             if best is ideal:
                 break
+            if best is None:
+                # Refuse now, and not after trying every style.
+                smallest()
         if best:
             return _with_spare_hashes(best, limit)
-    smallest = code(_STYLES[-1]).plan(Room(0, 0))
-    if not smallest.fits(limit := room(1, 1)):
-        raise _refusal(smallest.needs, limit)
-    return smallest
+    return smallest()
 
 
 def _limit(budget: int | None, installed: int | None, share: float) -> float:

@@ -34,6 +34,12 @@ class Cost:
     stack: int | None
 
 
+@dataclass(frozen=True)
+class _Measures:
+    costs: Mapping[str, Cost]
+    flash: Mapping[str, int]
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     target: Target
@@ -49,12 +55,21 @@ class Group:
     def time(self, symbol: str) -> int:
         return (self.costs.get(symbol) or self.costs[f"{symbol}_{ADX}"]).time
 
-    @functools.cached_property
+    @property
     def costs(self) -> Mapping[str, Cost]:
         """From one run of each kernel that C can call."""
+        return self._measures.costs
+
+    @property
+    def flash(self) -> Mapping[str, int]:
+        """Of every kernel whose size is not up to a compiler."""
+        return self._measures.flash
+
+    @functools.cached_property
+    def _measures(self) -> _Measures:
         contracts = [kernel.contract for kernel in self.kernels if not kernel.contract.private]
         if trusts_compiler(self.target):
-            return {each.symbol: Cost(self._instructions(each.symbol), None) for each in contracts}
+            return _Measures({each.symbol: Cost(self._instructions(each.symbol), None) for each in contracts}, {})
         # A core with no cycle model runs the same code as the one that it is tuned as.
         chip = self.target
         if chip.core.tuned_as.startswith("cortex"):
@@ -66,7 +81,8 @@ class Group:
             image = toolchain_for(chip).link([work / each for each in files], work / "costs.elf", contracts[0].symbol)
             with family_for(chip).emulator(image, chip) as emulator:
                 runs = {each.symbol: emulator.call(each.symbol, *_zeros(each)) for each in contracts}
-        return {symbol: Cost(run.cycles or self._instructions(symbol), len(run.stack)) for symbol, run in runs.items()}
+        costs = {symbol: Cost(run.cycles or self._instructions(symbol), len(run.stack)) for symbol, run in runs.items()}
+        return _Measures(costs, {each.contract.symbol: image.symbols[each.contract.symbol][1] for each in self.kernels})
 
     def _instructions(self, symbol: str) -> int:
         routines = {each.contract.symbol: each for kernel in self.kernels for each in (kernel, *kernel.helpers)}
