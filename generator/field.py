@@ -12,6 +12,7 @@ from limbsmith.generator.variants import choose_steps
 from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.targets.errors import BadInputError, unknown
 from limbsmith.targets.formula import Step
+from limbsmith.targets.fused import output_multiple
 from limbsmith.targets.routine import MODULUS_SLOTS, WEIERSTRASS_SLOTS, RoutineContract, find_law, is_temporary
 from limbsmith.targets.target import Target
 
@@ -51,7 +52,14 @@ def field_kernels(request: FieldRequest, target: Target) -> list[Kernel]:
     if request.tier not in _TIERS:
         raise unknown("tier", request.tier, _TIERS)
     field = Field(
-        request.stem, request.suffix, request.modulus, request.tier, request.form, request.public_data, target
+        request.stem,
+        request.suffix,
+        request.modulus,
+        request.tier,
+        request.form,
+        request.public_data,
+        target,
+        request.formulas.values(),
     )
     steps = {name: choose_steps(formula, field) for name, formula in request.formulas.items()}
     slots = _slots(request, [step for each in steps.values() for step in each])
@@ -66,9 +74,11 @@ def field_kernels(request: FieldRequest, target: Target) -> list[Kernel]:
             contract = field.contract(name)
             kernels.append(Caller(contract, parameters, backend, function, callees=(callee,)))
     functions = sequencer.routines(target, bodies, request.tier) if bodies else []
+    last_writers = {slot: call.callee for body in bodies.values() for call in body for slot in _written(call, slots)}
+    loose = tuple(slot for slot in slots if slot in last_writers and output_multiple(last_writers[slot]) > 1)
     sizes = field.product.bits, target.limb_bits, request.modulus, field.product.r_bits
     for (symbol, body), formula, function in zip(bodies.items(), request.formulas.values(), functions, strict=True):
-        routine = RoutineContract(symbol, formula, *sizes, request.public_data, slots=slots)
+        routine = RoutineContract(symbol, formula, *sizes, request.public_data, slots=slots, loose=loose)
         kernels.append(Caller(routine, parameters, backend, function, callees=tuple(call.callee for call in body)))
     return kernels
 
@@ -81,6 +91,10 @@ def _slots(request: FieldRequest, steps: Sequence[Step]) -> tuple[str, ...]:
     (first,) = layouts
     others = sorted(named - set(first), key=lambda slot: (not is_temporary(slot), slot))
     return *first, *others, *MODULUS_SLOTS * (request.tier == "rolled")
+
+
+def _written(call: Call, slots: Sequence[str]) -> Sequence[str]:
+    return slots[call.slots[0] :][: call.callee.kind.output_width]
 
 
 def _call(step: Step, slots: Sequence[str], field: Field) -> Call:

@@ -1,26 +1,42 @@
 """The kernels of one field, generated as its routines ask for them."""
 
 import dataclasses
+import re
+from collections.abc import Iterable
 
+from limbsmith.generator.algorithms import pseudo_mersenne
+from limbsmith.generator.fused import generate_fused
 from limbsmith.generator.kernel import Kernel, can_roll, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.reduction import fastest_form, settle_form
 from limbsmith.generator.sequence import Tier, sequencer_for
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
-from limbsmith.targets.formula import Step
-from limbsmith.targets.fused import EXPRESSIONS
+from limbsmith.targets.formula import Step, load_formula
+from limbsmith.targets.fused import EXPRESSIONS, FUSED, FusedContract
 from limbsmith.targets.numbers import MIN_BITS
 from limbsmith.targets.target import Target
 
 _OPERATIONS = {expression: operation for operation, expression in EXPRESSIONS.items()}
+_WORDS = {"+": "plus", "-": "minus", "*": "times", "^2": "squared", "/2": "halved", ",": "and"}
+_COMPACT_UNROLL = 128
+_LEAST_FUSED_BITS = 128
+_FUSING_FORMS = ("montgomery", "pseudo-mersenne")
 
 
 class Field:
     """`kernels` holds those generated so far. `product` is the contract of its multiplication, as C sees it."""
 
     def __init__(
-        self, stem: str, suffix: str, modulus: int, tier: Tier, form: str | None, public_data: bool, target: Target
+        self,
+        stem: str,
+        suffix: str,
+        modulus: int,
+        tier: Tier,
+        form: str | None,
+        public_data: bool,
+        target: Target,
+        formulas: Iterable[str],
     ) -> None:
         self.tier, self.target, self.modulus = tier, target, modulus
         self.kernels: dict[str, Kernel] = {}
@@ -34,6 +50,23 @@ class Field:
         self.form, r_bits = settle_form(wanted, form or fastest_form(wanted, target))
         self.product = dataclasses.replace(wanted, r_bits=r_bits, public_data=public_data)
         self._private = tier == "fast" and sequencer_for(target).wrapper(target, wanted) is not None
+        unrolled = tier == "fast" and wanted.limbs * target.limb_bits <= (self._planned("modmul").unroll or 0)
+        # Whether a small multiple is cheap to reduce.
+        self.folds = tier != "rolled" and not pseudo_mersenne.objection(modulus)
+        wants_loose = any(step.loose for name in formulas for steps in load_formula(name).values() for step in steps)
+        # If so, every product takes operands below 2N.
+        self.allows_loose = (
+            wants_loose
+            and unrolled
+            and 4 * modulus > wanted.capacity
+            and self.form == "pseudo-mersenne"
+            and 2 * modulus <= wanted.capacity
+        )
+        # The proof splits a fused kernel at each reduced value, and cannot tell where a nearly empty word ends.
+        self.fuses_sums = tier == "fast" and 4 * modulus > wanted.capacity and bits > _LEAST_FUSED_BITS
+        # Only where products are short does a call weigh enough to pay for more copies of them.
+        quick = "dsp" in target.core.features or "long-mode" in target.core.features
+        self.fuses_products = self.fuses_sums and unrolled and quick and bits <= 256 and self.form in _FUSING_FORMS
 
     def symbol(self, name: str) -> str:
         return f"{self._stem}_{name}{self._suffix}"
@@ -44,7 +77,7 @@ class Field:
         return dataclasses.replace(self.product, symbol=self.symbol(operation), operation=operation, r_bits=r_bits)
 
     def public_kernels(self) -> dict[str, Contract]:
-        """The kernel that does the work of each operation that C may call. A private one needs a wrapper."""
+        """The kernel that does the work of each operation that C may call. Any but that very one needs a wrapper."""
         operations = ["modmul", *["modsqr"] * (self.tier == "fast"), "modadd", "modsub"]
         return {operation: self._ordinary(operation) for operation in operations}
 
@@ -54,20 +87,54 @@ class Field:
             return self._ordinary("modmul"), step.sources * 2
         if step.expression == "a + a":
             return self._ordinary("modadd"), step.sources * 2
-        return self._ordinary(_OPERATIONS[step.expression]), step.sources
+        if step.expression in _OPERATIONS and not step.loose:
+            return self._ordinary(_OPERATIONS[step.expression]), step.sources
+        if step.expression == "a^2 - b - b":
+            return self._fused("a^2 - b - c"), (*step.sources, step.sources[-1])
+        return self._fused(step.expression, step.loose), step.sources
 
     def _ordinary(self, operation: str) -> Contract:
         contract = self.contract(operation)
         if self._private:
             contract = dataclasses.replace(contract, symbol=self.symbol(f"{operation}_inner"), private=True)
+        if self.allows_loose and contract.kind.scaled:
+            return self._fused(EXPRESSIONS[operation], symbol=contract.symbol, input_multiple=2)
         if contract.symbol not in self.kernels:
-            planned, parameters = plan_kernel(contract, self.target, self._parameters(contract))
-            self.kernels[contract.symbol] = generate(planned, self.target, parameters)
+            self._keep(generate(contract, self.target, self._planned(operation)))
         return contract
 
-    def _parameters(self, contract: Contract) -> Parameters:
+    def _fused(self, expression: str, loose: bool = False, symbol: str = "", input_multiple: int = 1) -> Contract:
+        product = self.product
+        operation = "modsqr" if "^2" in expression else "modmul" if re.search(r"[a-c)]\*", expression) else None
+        words = (_WORDS.get(token, token) for token in re.findall(r"[\^/]2|\w+|[-+*,]", expression))
+        contract = FusedContract(
+            symbol or self.symbol("_".join(words)),
+            FUSED,
+            product.bits,
+            product.limb_bits,
+            self.modulus,
+            product.r_bits if operation else 0,
+            product.public_data,
+            private=self._private,
+            expression=expression,
+            input_multiple=input_multiple,
+            output_multiple=2 if loose and not operation else 1,
+        )
+        if contract.symbol not in self.kernels:
+            parameters = self._planned(operation) if operation else Parameters(limb_bits=product.limb_bits)
+            self._keep(generate_fused(contract, self.target, parameters, loose))
+        return contract
+
+    def _keep(self, kernel: Kernel) -> None:
+        if kernel.contract.private:
+            function = sequencer_for(self.target).finish_private(self.target, kernel.function)
+            kernel = dataclasses.replace(kernel, function=function)
+        self.kernels[kernel.contract.symbol] = kernel
+
+    def _planned(self, operation: str) -> Parameters:
+        contract, requested = self.contract(operation), Parameters()
         if self.tier == "rolled" and can_roll(self.target):
-            return Parameters(unroll=0)
-        if not contract.kind.scaled:
-            return Parameters()
-        return Parameters(modulus_form=self.form, unroll=None if self.tier == "fast" else 128)
+            requested = Parameters(unroll=0)
+        elif contract.kind.scaled:
+            requested = Parameters(modulus_form=self.form, unroll=None if self.tier == "fast" else _COMPACT_UNROLL)
+        return plan_kernel(contract, self.target, requested)[1]

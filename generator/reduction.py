@@ -1,5 +1,6 @@
 """Chooses a modulus form, and writes the modular operations in it."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -94,14 +95,29 @@ def modular_result(
     words = m.load(buffers[MODULUS], 0, limbs) if contract.runtime_modulus else m.words(contract.modulus, limbs)
     if not contract.kind.scaled:
         return (modular.add if contract.operation == "modadd" else modular.subtract)(m, a, b, words)
+    given = montgomery.Modulus(words, m.load(buffers[MODULUS], limbs, limbs)) if contract.runtime_modulus else None
+    return product(m, contract, products, a, b, contract.modulus**2, given)
+
+
+def product(
+    m: Builder,
+    contract: Contract,
+    products: Products,
+    a: Sequence[Word],
+    b: Sequence[Word],
+    most: int,
+    given: montgomery.Modulus | None = None,
+) -> list[Word]:
+    """a * b / 2^r mod N, or for `reduce` the same of a. Only the folding forms allow `most` to be above N^2."""
+    limbs = contract.limbs
     if form := _FIXED_FORMS.get(products.parameters.modulus_form or ""):
         z = Arithmetic(m, products)
-        return padded(form.reduce(z, _unreduced(z, contract, products, a, b), contract.modulus), limbs)
+        return padded(form.reduce(z, _unreduced(z, contract, products, a, b, most), contract.modulus), limbs)
 
     width = products.parameters.hybrid_width or 1
     value = a if contract.operation == "reduce" else products.multiply(a, b)
-    if contract.runtime_modulus:
-        modulus = montgomery.Modulus(words, m.load(buffers[MODULUS], limbs, limbs))
+    if given:
+        modulus = given
     else:
         modulus = montgomery.Modulus.fixed(m, contract.modulus, limbs)
         terms = sparse_montgomery.find_terms(contract.modulus, m.limb_bits, limbs, m.cheap_multiply)
@@ -115,9 +131,11 @@ def modular_result(
     return montgomery.reduce(m, value, modulus, width)
 
 
-def _unreduced(z: Arithmetic, contract: Contract, products: Products, a: Sequence[Word], b: Sequence[Word]) -> Natural:
-    """The number to reduce, which is below N^2. Limbs beyond the modulus are zero, and are not read."""
-    most, count = contract.modulus**2, z.length(contract.modulus)
+def _unreduced(
+    z: Arithmetic, contract: Contract, products: Products, a: Sequence[Word], b: Sequence[Word], most: int
+) -> Natural:
+    """The number to reduce. Limbs beyond the root of its bound are zero, and are not read."""
+    count = z.length(max(math.isqrt(most), contract.modulus))
     if contract.operation == "reduce":
         return z.bounded(a, most)
     x = a[:count]

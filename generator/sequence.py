@@ -33,6 +33,9 @@ class Sequencer(Protocol):
     def wrapper(self, target: Target, callee: Contract) -> Function | None:
         """Saves what C needs saved around a private kernel. None where kernels gain little from being private."""
 
+    def finish_private(self, target: Target, function: Function) -> Function:
+        """A private kernel, with whatever that convention allows beyond saving no register."""
+
     def routines(self, target: Target, bodies: Mapping[str, Sequence[Call]], tier: Tier) -> list[Function]:
         """One for each symbol, in order. Later ones may use code of the first."""
 

@@ -1,4 +1,7 @@
-"""Picks the variant of a formula that suits a field and its target."""
+"""Picks the variant of a formula that suits a field and its target.
+
+`plain` needs the fewest kernels. `linear` adds kernels for sums of several terms, and `fused` joins those to products.
+"""
 
 from collections.abc import Iterator
 
@@ -8,7 +11,13 @@ from limbsmith.targets.formula import Step, load_formula
 
 
 def choose_steps(formula: str, field: Field) -> list[Step]:
-    return [each for step in load_formula(formula)["plain"] for each in _by_additions(step)]
+    variants = load_formula(formula)
+    for name in ("fused",) * field.fuses_products + ("linear",) * field.fuses_sums:
+        if name in variants and (field.allows_loose or not any(step.loose for step in variants[name])):
+            return list(variants[name])
+    if field.folds:
+        return list(variants["plain"])
+    return [each for step in variants["plain"] for each in _by_additions(step)]
 
 
 def _by_additions(step: Step) -> Iterator[Step]:

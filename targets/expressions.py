@@ -3,12 +3,14 @@
 import ast
 import functools
 import operator
+import re
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
 from limbsmith.targets.errors import BadInputError, quoted
 
+OPERANDS = "abc"
 _LONGEST = 100
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -45,6 +47,29 @@ def names_in(text: str) -> list[str]:
     """In order of first appearance."""
     names = [node for tree in parse(text) for node in ast.walk(tree) if isinstance(node, ast.Name)]
     return list(dict.fromkeys(node.id for node in sorted(names, key=lambda node: node.col_offset)))
+
+
+def in_operands(text: str) -> str:
+    """With its names changed to a, b and c, in order of first appearance."""
+    names = names_in(text)
+    if len(names) > len(OPERANDS):
+        raise BadInputError(f"{quoted(text)} has more than {len(OPERANDS)} operands.")
+    return re.sub(r"[A-Za-z]\w*", lambda name: OPERANDS[names.index(name[0])], text)
+
+
+def is_linear(text: str) -> bool:
+    """Whether each of its terms is a multiple of one name. If so, it means the same at every scaling."""
+    return all(_degrees(tree) == {1} for tree in parse(text))
+
+
+def _degrees(tree: ast.expr) -> set[int]:
+    match tree:
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+            return _degrees(left) | _degrees(right)
+        case ast.BinOp(left, sign, right):
+            factor = left if isinstance(sign, ast.Pow) else right
+            return {first + second for first in _degrees(left) for second in _degrees(factor)}
+    return {int(isinstance(tree, ast.Name))}
 
 
 def evaluate(text: str, values: Mapping[str, Any], number: Callable[[Fraction], Any] = Fraction) -> list[Any]:

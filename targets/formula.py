@@ -8,10 +8,9 @@ from pathlib import Path
 
 from limbsmith.targets.documents import read_toml
 from limbsmith.targets.errors import BadInputError, quoted, unknown
-from limbsmith.targets.expressions import names_in, parse
+from limbsmith.targets.expressions import OPERANDS, in_operands, names_in, parse
 
 _SHIPPED = Path(__file__).parent / "formulas"
-OPERANDS = "abc"
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,8 @@ class Step:
     targets: tuple[str, ...]
     expression: str
     sources: tuple[str, ...]
+    # Written with `~` for `=`: its sums and differences need only be below 2N.
+    loose: bool = False
 
     def __str__(self) -> str:
         right = re.sub(r"[a-z]", lambda name: self.sources[OPERANDS.index(name[0])], self.expression)
@@ -28,12 +29,11 @@ class Step:
 
 
 def read_step(text: str) -> Step:
-    left, _, right = (side.strip() for side in text.partition("="))
+    left, _, right = (side.strip() for side in text.replace("~", "=").partition("="))
     targets, sources = tuple(name.strip() for name in left.split(",")), names_in(right)
-    if len(targets) != len(parse(right)) or len(sources) > len(OPERANDS):
-        raise BadInputError(f"The step {quoted(text)} needs a slot for each result, and at most three operands.")
-    expression = re.sub(r"[a-z]\w*", lambda name: OPERANDS[sources.index(name[0])], right)
-    return Step(targets, expression, tuple(sources))
+    if len(targets) != len(parse(right)):
+        raise BadInputError(f"The step {quoted(text)} needs a slot for each result.")
+    return Step(targets, in_operands(right), tuple(sources), "~" in text)
 
 
 @functools.cache

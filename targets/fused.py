@@ -7,8 +7,7 @@ from typing import Any
 
 from limbsmith.targets.contract import Contract, Operation, shared_fields
 from limbsmith.targets.errors import BadInputError, quoted
-from limbsmith.targets.expressions import evaluate, names_in, parse, residue
-from limbsmith.targets.formula import OPERANDS
+from limbsmith.targets.expressions import OPERANDS, evaluate, names_in, parse, residue
 
 FUSED = "fused"
 # The ordinary kernels, in the same terms.

@@ -8,13 +8,34 @@ from limbsmith.targets.fused import FusedContract
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.lifter import Lifted
 from limbsmith.verify.prover.algebra import AlgebraicProof
+from limbsmith.verify.prover.facts import Facts
 from limbsmith.verify.prover.polynomial import Polynomial, combine, constant, multiply
+from limbsmith.verify.prover.words import Words
+
+
+class _SharedCuts(Words):
+    """Halving cuts one word at its lowest bit twice: for the bit, and for the rest. Here both are the same cut."""
+
+    def __init__(self, facts: Facts, wraps: bool) -> None:
+        super().__init__(facts, wraps, summarises=True)
+        self._halves: dict[frozenset[object], tuple[Polynomial, Polynomial]] = {}
+
+    def cut(
+        self, total: Polynomial, bits: int, low_is_read: bool, carry_is_read: bool
+    ) -> tuple[Polynomial, Polynomial]:
+        if bits > 1:
+            return super().cut(total, bits, low_is_read, carry_is_read)
+        if (key := frozenset(total.items())) not in self._halves:
+            self._halves[key] = super().cut(total, bits, low_is_read=True, carry_is_read=True)
+        low, rest = self._halves[key]
+        return self.simplified(low), rest
 
 
 class FusedProof(AlgebraicProof):
     def __init__(self, contract: FusedContract, lifted: Lifted) -> None:
         super().__init__(contract, lifted)
         self._fused = contract
+        self._words = _SharedCuts(self._facts, self._wraps)
 
     def prove_value(self) -> None:
         import sympy  # slow to import

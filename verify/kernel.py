@@ -27,6 +27,7 @@ from limbsmith.verify.lookup import prove_lookup
 from limbsmith.verify.program import Program
 from limbsmith.verify.prover.algebra import AlgebraicProof
 from limbsmith.verify.routine import prove_routine, prove_wrapper
+from limbsmith.verify.stages import stages
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
 _SPECIAL_PROOFS: dict[type, Callable[[Any, Lifted], None]] = {
@@ -183,16 +184,19 @@ def _proved_checks(lifters: Sequence[Lifter]) -> Iterator[str]:
             prove_by_bits(contract, lifted)
         yield from ("value", "range")
     else:
-        proofs = [
-            FusedProof(contract, lifted) if isinstance(contract, FusedContract) else AlgebraicProof(contract, lifted)
-            for lifted in meanings
-        ]
+        proofs = [proof for lifted in meanings for proof in _algebraic_proofs(contract, lifted)]
         for proof in proofs:
             proof.prove_value()
         yield "value"
         for proof in proofs:
             proof.prove_range()
         yield "range"
+
+
+def _algebraic_proofs(contract: Contract, lifted: Lifted) -> Sequence[AlgebraicProof]:
+    if isinstance(contract, FusedContract):
+        return [FusedProof(*stage) for stage in stages(contract, lifted)]
+    return [AlgebraicProof(contract, lifted)]
 
 
 def _distinct_meanings(lifters: Sequence[Lifter]) -> list[Lifted]:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from limbsmith.targets.contract import MODULUS, Contract
-from limbsmith.targets.expressions import evaluate
+from limbsmith.targets.expressions import evaluate, is_linear
 from limbsmith.targets.fused import expression_of, output_multiple
 from limbsmith.targets.routine import WORKSPACE, RoutineContract, find_law
 from limbsmith.verify import laws
@@ -42,19 +42,9 @@ def _require_same_field(contract: Contract, callee: Contract, address: int) -> N
     if callee.public_data and not contract.public_data:
         raise NotProvedError("timing", f"{callee.symbol} is only for public data", address)
     same_limbs = (callee.limbs, callee.limb_bits) == (contract.limbs, contract.limb_bits)
-    same_scale = callee.r_bits == contract.r_bits or _is_linear(expression_of(callee) or "")
+    same_scale = callee.r_bits == contract.r_bits or is_linear(expression_of(callee) or "")
     if not (same_limbs and same_scale and (callee.runtime_modulus or callee.modulus == contract.modulus)):
         raise NotProvedError("value", f"{callee.symbol} is for another field, or another scaling", address)
-
-
-@functools.cache
-def _is_linear(expression: str) -> bool:
-    """If so, it means the same at every scaling."""
-    import sympy  # slow to import
-
-    ring, *operands = sympy.ring("a,b,c", sympy.QQ)
-    results = evaluate(expression, dict(zip("abc", operands, strict=True)), ring)
-    return all(sum(powers) == 1 for result in results for powers in result)
 
 
 def prove_routine(contract: RoutineContract, calls: Sequence[FieldCall]) -> None:

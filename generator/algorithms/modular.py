@@ -43,3 +43,30 @@ def subtract(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: Sequence
     length = max(len(a), len(b), len(modulus))
     difference, negative = m.subtract_to_mask([*a, *[0] * (length - len(a))], b)
     return add_back(m, difference[: len(modulus)], negative, modulus)
+
+
+def subtract_loosely(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: Sequence[Word]) -> list[Word]:
+    """a + N - b, where 2N fits the words. With few registers, the two chains take turns."""
+    group = m.schedule.choose("loose-group", 16, 4, 8, 12, 32)
+    result: list[Word] = []
+    carry = borrow = None
+    for start in range(0, len(a), group):
+        part = slice(start, start + group)
+        raised, carry = m.add(a[part], modulus[part], carry)
+        words, borrow = m.subtract(raised, b[part], borrow)
+        result += words
+    return result
+
+
+def add_half(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: int) -> list[Word]:
+    """a + b / 2 mod N. Half of an odd b is (b - 1) / 2 + (N + 1) / 2, which is below N."""
+    m.comment("Halve")
+    words, odd = m.words(modulus, len(a)), m.odd_mask(b[0])
+    correction = m.masked(m.words((modulus + 1) // 2, len(b)), odd)
+    # Where several carry chains beat a row of products, so do shifts.
+    if m.column_group and not m.cheap_multiply:
+        return add(m, a, m.add(m.halved(b), correction)[0], words)
+    # A product by half the radix both shifts a word and adds it.
+    *row, carried = m.multiply_row(a[:-1], 1 << m.limb_bits - 1, b[1:], m.shift(b[0], "lsr", 1))
+    *total, top = m.add([*row, *m.add([a[-1], 0], [carried])[0]], correction)[0]
+    return reduce_once(m, total, top, words)

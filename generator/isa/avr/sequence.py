@@ -18,6 +18,10 @@ def wrapper(target: Target, callee: Contract) -> Function:
     return _saving(CALLEE_SAVED, [instruction("call", Symbol(callee.symbol))])
 
 
+def finish_private(target: Target, function: Function) -> Function:
+    return function
+
+
 def routines(target: Target, bodies: Mapping[str, Sequence[Call]], tier: Tier) -> list[Function]:
     return [_routine(calls, tier) for calls in bodies.values()]
 

@@ -14,6 +14,10 @@ def wrapper(target: Target, callee: Contract) -> None:
     """The convention is the compiler's."""
 
 
+def finish_private(target: Target, function: Function) -> Function:
+    return function
+
+
 def routines(target: Target, bodies: Mapping[str, Sequence[Call]], tier: Tier) -> list[Function]:
     return [Function([step for call in calls for step in _call(call)], []) for calls in bodies.values()]
 

@@ -6,6 +6,7 @@ from limbsmith.generator.backend import Function
 from limbsmith.generator.ir import Address, Immediate, Instruction, Register, RegisterList, Symbol, comment, instruction
 from limbsmith.generator.isa.thumb.constants import by_shifts
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, PC, SP, R
+from limbsmith.generator.isa.thumb.returns import with_quick_return
 from limbsmith.generator.sequence import Call, Tier
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
@@ -18,15 +19,24 @@ def wrapper(target: Target, callee: Contract) -> Function:
     return _saving_all("thumb2" in target.core.features, [instruction("bl", Symbol(callee.symbol))])
 
 
+def finish_private(target: Target, function: Function) -> Function:
+    return with_quick_return(function) if "thumb2" in target.core.features else function
+
+
 def routines(target: Target, bodies: Mapping[str, Sequence[Call]], tier: Tier) -> list[Function]:
     return [_routine("thumb2" in target.core.features, calls) for calls in bodies.values()]
 
 
 def _routine(thumb2: bool, calls: Sequence[Call]) -> Function:
     if not any(call.callee.private for call in calls):
-        body = [instruction("mov", _BASE, R[0]), *(step for call in calls for step in _call(thumb2, call))]
+        body = [instruction("mov", _BASE, R[0]), *(step for call in calls for step in _call(thumb2, call, _BASE))]
         return Function([_listed("push", _BASE, LR), *body, _listed("pop", _BASE, PC)], [_BASE.name, LR.name])
-    body = [step for call in calls for step in (instruction("ldr", _BASE, Address(SP)), *_call(thumb2, call))]
+    body = _call(thumb2, calls[0], R[0])
+    for call in calls[1:]:
+        # An argument that needs no offset can take the address itself.
+        base = ARGUMENTS[call.slots.index(0) if 0 in call.slots else 0]
+        remark, *rest = _call(thumb2, call, base)
+        body += remark, instruction("ldr", base, Address(SP)), *rest
     return _saving_all(thumb2, body)
 
 
@@ -48,15 +58,19 @@ def _saving_all(thumb2: bool, body: Sequence[Instruction]) -> Function:
     return Function([*entry, *body, *leaving], [register.name for register in CALLEE_SAVED])
 
 
-def _call(thumb2: bool, call: Call) -> list[Instruction]:
+def _call(thumb2: bool, call: Call, base: Register) -> list[Instruction]:
+    """`base` holds the workspace's address, and is set last if it is an argument."""
     code = [comment(call.text)]
-    for register, offset in zip(ARGUMENTS, call.offsets, strict=False):
+    for register, offset in sorted(zip(ARGUMENTS, call.offsets, strict=False), key=lambda pair: pair[0] is base):
+        copy = [instruction("mov", register, base)] * (register is not base)
         if offset == 0:
-            code.append(instruction("mov", register, _BASE))
+            code += copy
         elif thumb2 and offset <= _WIDE_REACH:
-            code.append(instruction("addw", register, _BASE, Immediate(offset)))
+            code.append(instruction("addw", register, base, Immediate(offset)))
         elif offset <= _SHORT_REACH:
-            code += instruction("mov", register, _BASE), instruction("adds", register, Immediate(offset))
+            code += *copy, instruction("adds", register, Immediate(offset))
         else:
-            code += *by_shifts(register, offset), instruction("adds", register, _BASE, register)
+            # Only a private callee has the address in an argument, and then any other register is free.
+            scratch = _BASE if register is base else register
+            code += *by_shifts(scratch, offset), instruction("adds", register, base, scratch)
     return [*code, instruction("bl", Symbol(call.callee.symbol))]

@@ -19,6 +19,10 @@ def wrapper(target: Target, callee: Contract) -> Function | None:
     return _saving(SYSTEM_V.callee_saved, [instruction("call", Symbol(callee.symbol))])
 
 
+def finish_private(target: Target, function: Function) -> Function:
+    return function
+
+
 def routines(target: Target, bodies: Mapping[str, Sequence[Call]], tier: Tier) -> list[Function]:
     return [(_system_v if "long-mode" in target.core.features else _cdecl)(calls) for calls in bodies.values()]
 

@@ -1,0 +1,103 @@
+"""Generates a fused kernel, by evaluating its expression on numbers that are lists of words."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from limbsmith.generator import reduction
+from limbsmith.generator.algorithms import modular, pseudo_mersenne
+from limbsmith.generator.algorithms.naturals import Arithmetic, Natural, padded
+from limbsmith.generator.builder import Builder
+from limbsmith.generator.ir import Buffer, Word
+from limbsmith.generator.kernel import Kernel, backend_for
+from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.products import Products
+from limbsmith.generator.schedule import Schedule
+from limbsmith.targets.expressions import evaluate
+from limbsmith.targets.fused import FusedContract
+from limbsmith.targets.target import Target
+
+
+def generate_fused(contract: FusedContract, target: Target, parameters: Parameters, loose: bool) -> Kernel:
+    """Any product in it must be short enough to be unrolled. `loose` leaves each sum and difference below 2N."""
+    backend = backend_for(target)
+    buffers = {name: Buffer(name, limbs, position) for position, (name, limbs) in enumerate(contract.arrays.items())}
+    buffers["out"].is_output = True
+    buffers["out"].may_equal = tuple(buffers[name] for name in contract.in_place_inputs)
+    m = backend.new_builder(contract)
+    m.schedule, m.private = Schedule(parameters.schedule), contract.private
+    writer = _Writer(m, contract, Products(m, contract, parameters), loose)
+    operands = {
+        name: _Element(writer, m.load(buffers[name]), contract.input_bound - 1) for name in contract.kind.inputs
+    }
+    for index, result in enumerate(evaluate(contract.expression, operands)):
+        assert result.most < contract.output_multiple * contract.modulus
+        m.store(buffers["out"], result.words, index * contract.limbs)
+    function = backend.finish(m, list(buffers.values()))
+    return Kernel(contract, parameters, backend, function, choices=m.schedule.offered)
+
+
+@dataclass(frozen=True, eq=False)
+class _Element:
+    """`factor` times a number. The addition that follows does that multiplication."""
+
+    writer: "_Writer"
+    words: Sequence[Word]
+    most: int
+    factor: Fraction = Fraction(1)
+
+    def __add__(self, other: "_Element") -> "_Element":
+        return self.writer.once(self.writer.add, self, other)
+
+    def __sub__(self, other: "_Element") -> "_Element":
+        return self.writer.once(self.writer.subtract, self, other)
+
+    def __mul__(self, other: "_Element | Fraction") -> "_Element":
+        if isinstance(other, Fraction):
+            return dataclasses.replace(self, factor=self.factor * other)
+        return self.writer.multiply(self, other)
+
+    __rmul__ = __mul__
+
+
+class _Writer:
+    def __init__(self, m: Builder, contract: FusedContract, products: Products, loose: bool) -> None:
+        self._m, self._contract, self._products = m, contract, products
+        self._z = Arithmetic(m, products)
+        self._modulus = contract.modulus
+        self._words = m.words(contract.modulus, contract.limbs)
+        self._done: dict[tuple[object, ...], _Element] = {}
+        self._loose = loose
+
+    def once(self, write: Callable[[_Element, _Element], _Element], x: _Element, y: _Element) -> _Element:
+        if (write, x, y) not in self._done:
+            self._done[write, x, y] = write(x, y)
+        return self._done[write, x, y]
+
+    def _element(self, words: Sequence[Word], multiple: int = 1) -> _Element:
+        return _Element(self, padded(words, self._contract.limbs), multiple * self._modulus - 1)
+
+    def add(self, x: _Element, y: _Element) -> _Element:
+        m, z = self._m, self._z
+        if y.factor == Fraction(1, 2):
+            return self._element(modular.add_half(m, x.words, y.words, self._modulus))
+        if y.factor != 1:
+            low, high = Natural(x.words, x.most), Natural(y.words, y.most)
+            words = pseudo_mersenne.add_multiple(z, low, int(y.factor), high, self._modulus, self._loose)
+            return self._element(words, 1 + self._loose)
+        assert max(x.most, y.most) < self._modulus
+        if self._loose:
+            return self._element(m.add(x.words, y.words)[0], 2)
+        return self._element(modular.add(m, x.words, y.words, self._words))
+
+    def subtract(self, x: _Element, y: _Element) -> _Element:
+        m = self._m
+        assert max(x.most, y.most) < self._modulus
+        if self._loose:
+            return self._element(modular.subtract_loosely(m, x.words, y.words, self._words), 2)
+        return self._element(modular.subtract(m, x.words, y.words, self._words))
+
+    def multiply(self, x: _Element, y: _Element) -> _Element:
+        words = reduction.product(self._m, self._contract, self._products, x.words, y.words, x.most * y.most)
+        return self._element(words)
