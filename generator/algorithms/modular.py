@@ -63,8 +63,8 @@ def add_half(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: int) -> 
     m.comment("Halve")
     words, odd = m.words(modulus, len(a)), m.odd_mask(b[0])
     correction = m.masked(m.words((modulus + 1) // 2, len(b)), odd)
-    # Where several carry chains beat a row of products, so do shifts.
-    if m.column_group and not m.cheap_multiply:
+    # Where carry chains run in groups, products are dear and shifts are better.
+    if m.column_group > 1:
         return add(m, a, m.add(m.halved(b), correction)[0], words)
     # A product by half the radix both shifts a word and adds it.
     *row, carried = m.multiply_row(a[:-1], 1 << m.limb_bits - 1, b[1:], m.shift(b[0], "lsr", 1))
