@@ -86,7 +86,8 @@ def plan_divsteps(
     start = pow(2, 2 * r_bits + batches * (entry_bits - steps), modulus)
     return Divsteps(
         kernels=[_kernel(contract, target, shape) for contract in contracts],
-        calls={each.symbol: batches * (1 if each.operation == "divstep_matrix" else 2) for each in contracts},
+        # The last batch applies only its upper row.
+        calls=dict(zip((each.symbol for each in contracts), (batches, 2 * batches - 1, 2 * batches - 1), strict=True)),
         defines={"BATCHES": batches, "ENTRY_LIMBS": shape.entry_limbs, "STATE_LIMBS": contracts[0].arrays["out"]},
         constants={"inversion_f": (modulus, limbs), "inversion_e": (start, limbs)},
         assumption=(
@@ -98,12 +99,15 @@ def plan_divsteps(
 
 
 def _shape(target: Target, compact: bool) -> _Shape:
-    if target.limb_bits == 8:
-        return _Shape(1, 1, 4) if compact else _Shape(2, 1, 4)
-    if target.limb_bits == 64 and target.isa == "x86":
-        return _Shape(1, 3, 4)
+    """The groups are those that measured best at 256 bits."""
     features = target.core.features
-    return _Shape(1, 2, 1 if "dsp" in features or target.isa == "c" else 4)
+    if target.isa == "avr":
+        return _Shape(entry_limbs=1 if compact else 2, rounds=1, group=3)
+    if "long-mode" in features:
+        return _Shape(entry_limbs=1, rounds=3, group=4 if "adx" in features else 1)
+    if target.isa == "thumb" and "dsp" not in features:
+        return _Shape(entry_limbs=1, rounds=2, group=3 if "thumb2" in features else 2, schedule="keep-halves=1")
+    return _Shape(entry_limbs=1, rounds=2, group=2)
 
 
 def _kernel(contract: InversionContract, target: Target, shape: _Shape) -> Kernel:

@@ -24,27 +24,31 @@ void ls_ring_invert(ls_limb *a, ls_ring_inverter *scratch) {
         state[i] = (ls_limb) ~(ls_limb)0;
     }
 
-    /* |f| and |g| never pass N, and |d| and |e| stay below it, so every top limb remains a sign. */
-    for (unsigned batch = 0; batch < LS_RING_BATCHES; batch++) {
+    /* |f| and |g| never pass N, and |d| and |e| stay below it, so every top limb remains a sign. Nothing needs the last
+     * g and e. */
+    for (unsigned left = LS_RING_BATCHES; left--;) {
         ls_limb *next_fg = spare;
         ls_limb *next_de = fg;
         ls_ring_divstep_matrix(state, fg, state);
         ls_ring_divstep_fg(next_fg, fg, state);
-        ls_ring_divstep_fg(next_fg + SECOND, fg, state + LOWER_ROW);
+        if (left) {
+            ls_ring_divstep_fg(next_fg + SECOND, fg, state + LOWER_ROW);
+            ls_ring_divstep_de(next_de + SECOND, de, state + LOWER_ROW);
+        }
         ls_ring_divstep_de(next_de, de, state);
-        ls_ring_divstep_de(next_de + SECOND, de, state + LOWER_ROW);
         spare = de;
         fg = next_fg;
         de = next_de;
         LS_PROGRESS();
     }
 
-    /* Now g = 0, and the inverse is f * d with f = 1 or -1. If a was zero, so is d. A negative d needs N added, which
-     * in wrapping arithmetic is to subtract g - N. */
+    /* The inverse is f * d, with f = 1 or -1. If a was zero, so is d. A negative d needs N added, which in wrapping
+     * arithmetic is to subtract 0 - N. */
+    ls_zero(a, LS_RING_LIMBS);
     ls_load(spare, ls_ring_inversion_f, LS_RING_LIMBS);
-    (void)ls_ring_sub(spare, fg + SECOND, spare);
+    (void)ls_ring_sub(spare, a, spare);
     (void)ls_ring_sub(spare, de, spare);
     ls_ring_select(de, de, spare, (unsigned)de[LS_RING_LIMBS]);
-    ls_ring_modsub(spare, fg + SECOND, de);
+    ls_ring_modsub(spare, a, de);
     ls_ring_select(a, de, spare, (unsigned)fg[LS_RING_LIMBS]);
 }

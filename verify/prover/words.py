@@ -32,6 +32,7 @@ from limbsmith.verify.prover.polynomial import (
 _FEW_VALUES = 16
 _NARROWING_DEPTH = 3
 _NARROWING_TERMS = 10
+_MOST_DISCARDED = 8
 
 
 class Words:
@@ -239,14 +240,18 @@ class Words:
                 self._settle(low, {})
 
     def in_discarded_words(self, total: Polynomial, bits: int) -> Form:
-        """The total but for a multiple of 2^bits, in terms of the inputs and the words that nothing reads."""
+        """The total but for a multiple of 2^bits. A carry that does not cancel shows that its word was discarded."""
         rules = self.multiples.turned_rules()
-        for low in self._unread:
-            if low + 1 not in rules:
-                cut = self._cut_of_low[low]
-                rules[low + 1] = Rule({**cut.total, (low,): -1}, cut.bits, is_word=False)
-                del rules[low]
-        return self.facts.under(rules).normal_form(total, 1 << bits)
+        for _ in range(_MOST_DISCARDED):
+            polynomial, shift = self.facts.under(rules).normal_form(total, 1 << bits)
+            form = Form({monomial: each for monomial, each in polynomial.items() if each % (1 << bits + shift)}, shift)
+            carries = [atom for atom in atoms_of(form.polynomial) if atom - 1 in self._cut_of_low]
+            if not carries:
+                break
+            cut = self._cut_of_low[max(carries) - 1]
+            rules[cut.low + 1] = Rule({**cut.total, (cut.low,): -1}, cut.bits, is_word=False)
+            del rules[cut.low]
+        return form
 
     # Whole products
 
