@@ -12,7 +12,7 @@ from limbsmith.verify.arguments import PAINT, Address, Argument, Opaque, Pointer
 from limbsmith.verify.image import Image
 
 _GUARD = 16
-# Cycles after which a function is taken never to return. P-521 on AVR, with looped kernels, needs about a billion.
+# Cycles after which a function is taken never to return. P-521 on AVR, with looped kernels, needs about 1.3 billion.
 RUN_LIMIT, KERNEL_LIMIT = 4_000_000_000, 400_000_000
 ARGUMENT_COUNT = 10
 BROKE_CONVENTION = "it did not restore the registers that it must"
