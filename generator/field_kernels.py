@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from limbsmith.generator.algorithms import pseudo_mersenne
+from limbsmith.generator.defaults import tuning_key
 from limbsmith.generator.fused import generate_fused
 from limbsmith.generator.kernel import Kernel, can_roll, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
@@ -13,15 +14,29 @@ from limbsmith.generator.sequence import Tier, sequencer_for
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.formula import Step, load_formula
-from limbsmith.targets.fused import EXPRESSIONS, FUSED, FusedContract
+from limbsmith.targets.fused import EXPRESSIONS, FUSED, FusedContract, expression_of
 from limbsmith.targets.numbers import MIN_BITS
 from limbsmith.targets.target import Target
+from limbsmith.targets.tuned_fields import field_winners
 
 _OPERATIONS = {expression: operation for operation, expression in EXPRESSIONS.items()}
 _WORDS = {"+": "plus", "-": "minus", "*": "times", "^2": "squared", "/2": "halved", ",": "and"}
-_COMPACT_UNROLL = 128
 _LEAST_FUSED_BITS = 128
 _FUSING_FORMS = ("montgomery", "pseudo-mersenne")
+
+
+def winner_key(contract: Contract) -> str:
+    return tuning_key(contract).replace(contract.operation, expression_of(contract) or "", 1)
+
+
+def build_kernel(contract: Contract, target: Target, parameters: Parameters) -> Kernel:
+    if isinstance(contract, FusedContract):
+        kernel = generate_fused(contract, target, parameters)
+    else:
+        kernel = generate(contract, target, parameters)
+    if contract.private:
+        return dataclasses.replace(kernel, function=sequencer_for(target).finish_private(target, kernel.function))
+    return kernel
 
 
 class Field:
@@ -66,6 +81,8 @@ class Field:
         self.fuses_sums = tier == "fast" and 4 * modulus > wanted.capacity and bits > _LEAST_FUSED_BITS
         # Only where products are short does a call weigh enough to pay for more copies of them.
         quick = "dsp" in target.core.features or "long-mode" in target.core.features
+        # There, too, calls to a shorter multiplier would save hardly a byte.
+        self._compact_unroll = 384 if quick else 128
         self.fuses_products = self.fuses_sums and unrolled and quick and bits <= 256 and self.form in _FUSING_FORMS
 
     def symbol(self, name: str) -> str:
@@ -100,7 +117,7 @@ class Field:
         if self.allows_loose and contract.kind.scaled:
             return self._fused(EXPRESSIONS[operation], symbol=contract.symbol, input_multiple=2)
         if contract.symbol not in self.kernels:
-            self._keep(generate(contract, self.target, self._planned(operation)))
+            self._build(contract, self._planned(operation))
         return contract
 
     def _fused(self, expression: str, loose: bool = False, symbol: str = "", input_multiple: int = 1) -> Contract:
@@ -122,19 +139,18 @@ class Field:
         )
         if contract.symbol not in self.kernels:
             parameters = self._planned(operation) if operation else Parameters(limb_bits=product.limb_bits)
-            self._keep(generate_fused(contract, self.target, parameters, loose))
+            self._build(contract, parameters)
         return contract
 
-    def _keep(self, kernel: Kernel) -> None:
-        if kernel.contract.private:
-            function = sequencer_for(self.target).finish_private(self.target, kernel.function)
-            kernel = dataclasses.replace(kernel, function=function)
-        self.kernels[kernel.contract.symbol] = kernel
+    def _build(self, contract: Contract, parameters: Parameters) -> None:
+        stored = Parameters.from_flags(field_winners(self.target).get(winner_key(contract), {}))
+        suits = self.tier == "fast" and stored.given() and stored.modulus_form == parameters.modulus_form
+        self.kernels[contract.symbol] = build_kernel(contract, self.target, stored if suits else parameters)
 
     def _planned(self, operation: str) -> Parameters:
         contract, requested = self.contract(operation), Parameters()
         if self.tier == "rolled" and can_roll(self.target):
             requested = Parameters(unroll=0)
         elif contract.kind.scaled:
-            requested = Parameters(modulus_form=self.form, unroll=None if self.tier == "fast" else _COMPACT_UNROLL)
+            requested = Parameters(modulus_form=self.form, unroll=None if self.tier == "fast" else self._compact_unroll)
         return plan_kernel(contract, self.target, requested)[1]

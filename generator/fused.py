@@ -19,14 +19,17 @@ from limbsmith.targets.fused import FusedContract
 from limbsmith.targets.target import Target
 
 
-def generate_fused(contract: FusedContract, target: Target, parameters: Parameters, loose: bool) -> Kernel:
-    """Any product in it must be short enough to be unrolled. `loose` leaves each sum and difference below 2N."""
+def generate_fused(contract: FusedContract, target: Target, parameters: Parameters) -> Kernel:
+    """Any product in it must be short enough to be unrolled."""
     backend = backend_for(target)
     buffers = {name: Buffer(name, limbs, position) for position, (name, limbs) in enumerate(contract.arrays.items())}
     buffers["out"].is_output = True
     buffers["out"].may_equal = tuple(buffers[name] for name in contract.in_place_inputs)
     m = backend.new_builder(contract)
     m.schedule, m.private = Schedule(parameters.schedule), contract.private
+    # A sum need only be below 2N if the result may be, or if it goes into a product that folds.
+    squares_a_sum = contract.expression.endswith(")^2") and parameters.modulus_form == "pseudo-mersenne"
+    loose = contract.output_multiple > 1 or (squares_a_sum and 2 * contract.modulus <= contract.capacity)
     writer = _Writer(m, contract, Products(m, contract, parameters), loose)
     operands = {
         name: _Element(writer, m.load(buffers[name]), contract.input_bound - 1) for name in contract.kind.inputs

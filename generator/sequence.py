@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from limbsmith.generator.backend import Function
-from limbsmith.generator.ir import Instruction, instruction
+from limbsmith.generator.ir import LABEL, Instruction, Symbol
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
@@ -46,4 +46,4 @@ def sequencer_for(target: Target) -> Sequencer:
 
 
 def label(name: str) -> Instruction:
-    return instruction(f"{name}:")
+    return Instruction(LABEL, (Symbol(name),))

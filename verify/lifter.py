@@ -106,15 +106,7 @@ class Lifter(ABC):
         if (callee := self.callees.get(destination) or self.link(destination)) is None:
             return False
         contract = callee.contract
-        before = list(getattr(self, "registers", ()))
         arguments = self.hand_over(len(contract.arrays))
-        if self.target.isa == "avr":
-            for index in (*range(2, 18), 28, 29):
-                self.registers[index] = (
-                    before[index]
-                    if contract.kind.modular and not contract.private
-                    else Unknown("a register after a call")
-                )  # type: ignore[attr-defined]
         # On AVR a helper keeps no register.
         if contract.private or (destination in self.callees and self.target.isa == "avr"):
             self.forget_saved_registers()

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from limbsmith.generator.backend import Function
 from limbsmith.generator.ir import Address, Immediate, Instruction, Register, RegisterList, Symbol, comment, instruction
 from limbsmith.generator.isa.thumb.constants import by_shifts
+from limbsmith.generator.isa.thumb.interpreter import can_interpret, interpreted
 from limbsmith.generator.isa.thumb.registers import ARGUMENTS, CALLEE_SAVED, LR, PC, SP, R
 from limbsmith.generator.isa.thumb.returns import with_quick_return
 from limbsmith.generator.sequence import Call, Tier
@@ -24,6 +25,8 @@ def finish_private(target: Target, function: Function) -> Function:
 
 
 def routines(target: Target, bodies: Mapping[str, Sequence[Call]], tier: Tier) -> list[Function]:
+    if can_interpret([call for calls in bodies.values() for call in calls]):
+        return interpreted(bodies)
     return [_routine("thumb2" in target.core.features, calls) for calls in bodies.values()]
 
 
