@@ -98,7 +98,7 @@ def resolve(configuration: Configuration) -> BuildRequest:
         with_needed_hash(named),
         direct_flash_lookups=is_direct(target.has_cached_flash),
         progress=bool(configuration.progress),
-        compiled_small=optimize == SIZE or flash is not None,
+        compiled_small=optimize == SIZE,
     )
 
     words = ["limbsmith", "build", *["limbsmith.toml"] * any(curve.name in curves for curve in library.curves)]

@@ -102,7 +102,7 @@ class Plan:
 
 
 class _Code:
-    """A library's code in one style."""
+    """A library's code in one style, with its C compiled for size."""
 
     def __init__(self, request: BuildRequest, style: Style) -> None:
         self._request, library = request, request.library
@@ -133,7 +133,8 @@ class _Code:
             choices[X25519] = {"kernels": self._style.tier, "inversion": ring.inversion}
             step = ring.times["ladder_sum"] + ring.times["ladder_double"]
             slowness += math.log(ring.bits * step + ring.times["invert"])
-        return Plan(self._request, self._request.library, parts, groups, choices, slowness)
+        library = dataclasses.replace(self._request.library, compiled_small=True)
+        return Plan(self._request, library, parts, groups, choices, slowness)
 
     def fitted(self, room: Room, table_room: Room) -> Plan | None:
         if (ideal := self.plan(table_room)).fits(room):
@@ -173,7 +174,11 @@ def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
     if request.optimize == SIZE:
         return smallest()
     table_room = room(_TABLE_FLASH_SHARE, _TABLE_RAM_SHARE)
-    for limit in dict.fromkeys((room(_LIBRARY_SHARE, _LIBRARY_SHARE), room(1, 1))):
+    comfortable = room(_LIBRARY_SHARE, _LIBRARY_SHARE)
+    fastest = dataclasses.replace(code(_STYLES[0]).plan(table_room), library=request.library)
+    if fastest.fits(comfortable):
+        return _with_spare_hashes(fastest, comfortable)
+    for limit in dict.fromkeys((comfortable, room(1, 1))):
         best = None
         for style in _STYLES:
             ideal = code(style).plan(table_room)
