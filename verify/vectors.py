@@ -103,8 +103,10 @@ class _Record:
             raise self._error(key, f"is not a number of at most {size} bytes")
         return int(self._digits(key), 16)
 
-    def scalar(self, key: str, curve: Curve) -> int | None:
-        return self.number(key, curve.order_bytes) if key in self.values else None
+    def scalar(self, key: str, curve: Curve) -> int:
+        if not 0 < (value := self.number(key, curve.order_bytes)) < curve.n:
+            raise self._error(key, "is outside 1..n-1")
+        return value
 
     def point(self, stem: str, size: int) -> Point:
         return self.number(f"{stem}x", size), self.number(f"{stem}y", size)
@@ -122,7 +124,7 @@ class _Record:
 
 def _primitive(record: _Record, curve: Curve) -> Vector:
     size = curve.field_bytes
-    private = record.number("diut", curve.order_bytes)
+    private = record.scalar("diut", curve)
     return Exchange(private, record.point("qiut", size), record.point("qcavs", size), record.number("ziut", size))
 
 
@@ -133,7 +135,7 @@ def _agreement(record: _Record, curve: Curve) -> Vector:
 
 
 def _key_pair(record: _Record, curve: Curve) -> Vector:
-    return KeyPair(record.number("d", curve.order_bytes), record.point("q", curve.field_bytes))
+    return KeyPair(record.scalar("d", curve), record.point("q", curve.field_bytes))
 
 
 def _public_key(record: _Record, curve: Curve) -> Vector:
@@ -143,19 +145,19 @@ def _public_key(record: _Record, curve: Curve) -> Vector:
 def _nist_signature(record: _Record, curve: Curve) -> Vector:
     size, generated = curve.order_bytes, "result" not in record.values
     signature = b"".join(record.number(key, size).to_bytes(size, "big") for key in "rs")
-    private, nonce = (record.number(key, size) if generated else None for key in "dk")
+    private, nonce = (record.scalar(key, curve) if generated else None for key in "dk")
     public, valid = record.point("q", curve.field_bytes), generated or record.valid()
     return Signature(record.hash_name(), record.data("msg"), signature, valid, public, private, nonce)
 
 
 def _deterministic(record: _Record, curve: Curve) -> Vector:
-    signature, private = record.data("signature", 2 * curve.order_bytes), record.number("x", curve.order_bytes)
+    signature, private = record.data("signature", 2 * curve.order_bytes), record.scalar("x", curve)
     return Signature(record.hash_name(), record.data("msg"), signature, True, None, private, None)
 
 
 def _korean(record: _Record, curve: Curve) -> Vector:
     signature = record.data("r") + record.data("s", curve.order_bytes)
-    private, nonce = record.scalar("x", curve), record.scalar("k", curve)
+    private, nonce = (record.scalar(key, curve) if key in record.values else None for key in "xk")
     public = record.point("q", curve.field_bytes) if "qx" in record.values or private is None else None
     return KoreanSignature(record.hash_name(), record.data("msg"), signature, record.valid(), public, private, nonce)
 

@@ -70,7 +70,7 @@ def require_same_kernels(manifest: Manifest, proved: Image, final: Image) -> Non
 
 def check_functions(
     manifest: Manifest,
-    folder: Path | Image,
+    folder: Path,
     vectors: KnownAnswers,
     progress: Progress,
     kernels: Sequence[KernelVerdict] | None = None,
@@ -78,7 +78,6 @@ def check_functions(
     """A verdict on each public function in `folder`. Without the `kernels`' verdicts, it proves their stacks again."""
     if manifest.library is None:
         return []
-    folder = folder.path.parent if isinstance(folder, Image) else folder
     if kernels is None:
         with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
             image = link(manifest, folder, Path(work, "image.elf"))

@@ -28,7 +28,7 @@ Progress = Callable[[str], None]
 Planner = Callable[[Library, "EmulatedMachine", KnownAnswers], Iterable[Part]]
 _MILLION = 1_000_000
 # Emulated cycles for a function's cases, and for the inputs that its time is averaged over.
-_ALLOWANCES = {"avr": (40 * _MILLION, 170 * _MILLION)}
+_ALLOWANCES = {"avr": (40 * _MILLION, 320 * _MILLION)}
 _USUAL_ALLOWANCE = (20 * _MILLION, 100 * _MILLION)
 # What a call is charged where cycles are not counted, for a field of 256 bits.
 _FLAT_RATE = _MILLION

@@ -21,9 +21,10 @@ def eckcdsa_checks(api: CurveClient) -> Iterator[Check]:
         yield Check(sign, name, _signs(api, sign), least=2, timed=True, uniform=True)
         yield Check(sign, "takes a new nonce when the message or draw alone changes", _varies_nonce(api, sign))
         yield Check(sign, "signs with each hash", _signs_with_each_hash(api, sign))
-    for verify in ("eckcdsa_verify", "eckcdsa_verify_end"):
+    # The first calls the second, so one of them is timed at length.
+    for verify, purse in ("eckcdsa_verify", Purse.TIMING), ("eckcdsa_verify_end", Purse.CASES):
         usual = _verifies(api, verify, _usual(api))
-        yield Check(verify, _AGREES, usual, least=1, purse=Purse.TIMING, timed=True)
+        yield Check(verify, _AGREES, usual, least=1, purse=purse, timed=True)
         yield Check(verify, "refuses a changed signature, message or key", _verifies(api, verify, _changed(api)), 1)
         yield Check(verify, "handles Q = G, Q = -G and infinity", _verifies(api, verify, _collisions(api)))
         yield Check(verify, "verifies with each hash", _verifies(api, verify, _with_each_hash(api)))

@@ -65,35 +65,28 @@ def _derive(api: CurveClient, function: str, private: int, public: tuple[int, in
     api.call(function, api.reference.scalar(private)).gives(api.reference.encode(public))
 
 
-def _sound(api: CurveClient, vector: Exchange) -> dict[str, bool]:
-    """NIST says only whether a whole exchange is valid, so the reference says which part of a bad one is."""
-    if vector.valid:
-        return dict.fromkeys(("peer", "public", "secret"), True)
-    reference = api.reference
-    peer = reference.in_group(vector.peer)
-    parts = {
-        "peer": peer,
-        "public": reference.public(vector.private) == vector.public,
-        "secret": peer and reference.ecdh(vector.private, vector.peer) == reference.coordinate(vector.secret),
-    }
-    require(not all(parts.values()), "the file calls a sound exchange invalid")
-    return parts
-
-
 def _exchange(api: CurveClient, vector: Exchange) -> None:
-    reference, sound = api.reference, _sound(api, vector)
+    """NIST says only that an exchange is invalid, so the reference says which part of it is."""
+    reference = api.reference
     result = api.call("ecdh", reference.scalar(vector.private), reference.encode(vector.peer))
-    if not sound["peer"]:
-        result.returns(Status.LS_ERR_POINT)
-    elif sound["secret"]:
+    if vector.valid:
         result.gives(reference.coordinate(vector.secret))
+    elif not reference.in_group(vector.peer):
+        result.returns(Status.LS_ERR_POINT)
+    elif not 0 < vector.private < api.curve.n:
+        result.returns(Status.LS_ERR_PRIVATE_KEY)
     else:
         result.gives(reference.ecdh(vector.private, vector.peer))
+        agrees = result.output == reference.coordinate(vector.secret)
+        require(not agrees or reference.public(vector.private) != vector.public, "the file calls this exchange invalid")
 
 
 def _own_key(api: CurveClient, vector: Exchange) -> None:
-    public = vector.public if _sound(api, vector)["public"] else api.reference.public(vector.private)
-    _derive(api, "public_key", vector.private, public)
+    if vector.valid or 0 < vector.private < api.curve.n:
+        public = vector.public if vector.valid else api.reference.public(vector.private)
+        _derive(api, "public_key", vector.private, public)
+    else:
+        api.call("public_key", api.reference.scalar(vector.private)).returns(Status.LS_ERR_PRIVATE_KEY)
 
 
 def _validate(api: CurveClient, vector: PublicKey) -> None:
