@@ -19,7 +19,7 @@ _MAX_NAME_LENGTH = 32
 # A curve's name follows the prefix in the names of files, functions and macros, as these words do.
 _RESERVED = re.compile(
     r"(sha|shake|rsa|aes|camellia|dsa|kcdsa|dh|ffdhe|modp|rfc)([0-9].*)?"
-    r"|call|config|copy|cpu|curve|der|ecdh|ecdsa|eckcdsa|err|field|flash|hash|hmac|kernel|limb|load|max|memory"
+    r"|call|config|copy|dispatch|limbsmith|cpu|curve|der|ecdh|ecdsa|eckcdsa|err|field|flash|hash|hmac|kernel|limb|load|max|memory"
     r"|must|noinline|nonce|number|ok|order|progress|ring|rng|shared|status|verify|wipe|zero"
 )
 _SAFE_ORDER_BITS = 224

@@ -14,7 +14,7 @@ from limbsmith.pipeline.check import (
     require_same_kernels,
     silent,
 )
-from limbsmith.pipeline.configuration import Configuration, resolve
+from limbsmith.pipeline.configuration import SPEED, Configuration, resolve
 from limbsmith.pipeline.export import Destination, check_writable, write_files, writing_to
 from limbsmith.pipeline.planning.budget import Plan, choose_plan
 from limbsmith.pipeline.report import KernelEntry, Manifest, Report
@@ -58,6 +58,8 @@ def build_library(
         require_same_kernels(manifest, proved, image)
         require_fit("The library", image.flash, request.flash, "flash")
         report = Report(manifest, verdicts, flash=image.flash, static_ram=image.static_ram)
+        if request.optimize == SPEED and any(each["kernels"] == "rolled" for each in plan.choices.values()):
+            report.notes.append("Only looped kernels fit, and they are several times slower. More room would help.")
         if report.ok:
             report.functions = check_functions(manifest, work, known_answers, progress, verdicts)
         stack = max((function.stack or 0 for function in report.functions), default=0)

@@ -65,7 +65,7 @@ class Manifest:
 
     @property
     def dispatches(self) -> bool:
-        return any(entry.fallback for entry in self.kernels)
+        return any(entry.fallback for entry in self.kernels) and not all(entry.fallback for entry in self.kernels)
 
 
 @dataclass

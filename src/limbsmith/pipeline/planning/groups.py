@@ -125,12 +125,15 @@ def field_group(
     public_data: bool,
     target: Target,
 ) -> Group:
+    request = FieldRequest(stem, modulus, dict(formulas), tier, form, public_data)
+    if tier == "rolled":
+        # A second set of kernels would defeat its purpose.
+        return Group(target, field_kernels(request, fallback_for(target) or target))
     if form is None and fallback_for(target):
         # One form on either kind of processor, since they share the runtime's constants.
         form = fastest_form(Contract(stem, "modmul", modulus.bit_length(), target.limb_bits, modulus), target)
-    request = FieldRequest(stem, modulus, dict(formulas), tier, form, public_data)
     return _for_each_processor(
-        target, lambda chip, suffix: field_kernels(dataclasses.replace(request, suffix=suffix), chip)
+        target, lambda chip, suffix: field_kernels(dataclasses.replace(request, form=form, suffix=suffix), chip)
     )
 
 

@@ -13,8 +13,8 @@ from limbsmith.targets.target import Target
 # What a byte of table must save to be worth its room, as a share of an operation's time: 1% for each KiB on a
 # microcontroller, and a tenth of that on a machine with memory to spare. Stack is only borrowed, so it costs half.
 _PRICE, _HOST_PRICE = 1e-5, 1e-6
-# The time of reading one limb of a table that is scanned, where it is not an instruction or two.
-_SCAN_TIME = {"avr": 6, "thumb": 4}
+# The time of reading one limb of a table that is scanned.
+_SCAN_TIME = {"avr": 5.5, "thumb": 4, "x86": 1, "c": 2}
 _WIDEST_SLIDING_WINDOW = 10
 # Roughly what sliding windows add in code. The budget is held to the measured size in the end.
 _SLIDING_CODE = 256
@@ -97,7 +97,7 @@ class TableChooser:
         return cheapest([dataclasses.replace(tables, window=width, key_window=other) for width, other in pairs])
 
     def _addition(self, entries: int, direct: bool) -> float:
-        scan = 0 if direct else _SCAN_TIME.get(self.target.isa, 1.5) * entries * 2 * self._limbs
+        scan = 0 if direct else _SCAN_TIME[self.target.isa] * entries * 2 * self._limbs
         return self.times["align"] + self.times["add"] + scan
 
     def _odd_multiples(self, entries: int) -> int:
