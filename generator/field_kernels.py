@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable
 
 from limbsmith.generator.algorithms import pseudo_mersenne
+from limbsmith.generator.algorithms.modular import MOVES_ON_BORROW
 from limbsmith.generator.defaults import tuning_key
 from limbsmith.generator.fused import generate_fused
 from limbsmith.generator.kernel import Kernel, can_roll, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.reduction import fastest_form, settle_form
+from limbsmith.generator.schedule import Schedule, schedule_text
 from limbsmith.generator.sequence import Tier, sequencer_for
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
@@ -83,6 +85,13 @@ class Field:
         quick = "dsp" in target.core.features or "long-mode" in target.core.features
         # There, too, calls to a shorter multiplier would save hardly a byte.
         self._compact_unroll = 384 if quick else 128
+        self._moves_on_borrow = (
+            self.fuses_sums
+            and unrolled
+            and self._private
+            and target.isa == "x86"
+            and hasattr(__import__("limbsmith.generator.builder").generator.builder.Builder, "on_borrow")
+        )
         self.fuses_products = self.fuses_sums and unrolled and quick and bits <= 256 and self.form in _FUSING_FORMS
 
     def symbol(self, name: str) -> str:
@@ -116,6 +125,8 @@ class Field:
             contract = dataclasses.replace(contract, symbol=self.symbol(f"{operation}_inner"), private=True)
         if self.allows_loose and contract.kind.scaled:
             return self._fused(EXPRESSIONS[operation], symbol=contract.symbol, input_multiple=2)
+        if self._moves_on_borrow and (self.form == "montgomery" or operation == "modadd"):
+            return self._fused(EXPRESSIONS[operation], symbol=contract.symbol)
         if contract.symbol not in self.kernels:
             self._build(contract, self._planned(operation))
         return contract
@@ -139,6 +150,9 @@ class Field:
         )
         if contract.symbol not in self.kernels:
             parameters = self._planned(operation) if operation else Parameters(limb_bits=product.limb_bits)
+            if self._moves_on_borrow:
+                chosen = Schedule(parameters.schedule).chosen | {MOVES_ON_BORROW: 1}
+                parameters = dataclasses.replace(parameters, schedule=schedule_text(chosen))
             self._build(contract, parameters)
         return contract
 

@@ -6,7 +6,9 @@ from fractions import Fraction
 from limbsmith.targets.expressions import evaluate
 from limbsmith.targets.fused import FusedContract
 from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.graph import Node
 from limbsmith.verify.lifter import Lifted
+from limbsmith.verify.moves import without_moves
 from limbsmith.verify.prover.algebra import AlgebraicProof
 from limbsmith.verify.prover.facts import Facts
 from limbsmith.verify.prover.polynomial import Polynomial, combine, constant, multiply
@@ -33,6 +35,7 @@ class _SharedCuts(Words):
 
 class FusedProof(AlgebraicProof):
     def __init__(self, contract: FusedContract, lifted: Lifted) -> None:
+        lifted, self._conditions = without_moves(lifted)
         super().__init__(contract, lifted)
         self._fused = contract
         self._words = _SharedCuts(self._facts, self._wraps)
@@ -70,6 +73,21 @@ class FusedProof(AlgebraicProof):
                 raise NotProvedError("range", failure.reason) from None
             if largest >= 0:
                 raise NotProvedError("range", f"cannot show that out < {self._fused.output_multiple}N")
+
+    def _translate_split(self, node: Node, low_needed_exactly: bool) -> None:
+        if not (node.high in self._conditions and node.high_sign < 0 and self._took_sign_as_case(node)):
+            super()._translate_split(node, low_needed_exactly)
+
+    def _took_sign_as_case(self, node: Node) -> bool:
+        """If the top word of a difference is only ever 0 or -1, it is its borrow, negated. That becomes a case."""
+        total, ones = self._sum(node.terms), (1 << node.low.bits) - 1
+        if self._facts.bound(total, lambda low, high: low >= -1 and high <= 0, patient=True).hull() != (-1, 0):
+            return False
+        sign = self._words.named(total, (-1, 0))
+        self._words.split_on_mask(combine((-ones, sign)), node.low.bits)
+        assert node.high
+        self._exact |= {node.low: combine((-ones, sign)), node.high: combine((-1, sign))}
+        return True
 
     def _outputs(self) -> list[Polynomial]:
         words, limbs = self._lifted.output, self._fused.limbs

@@ -7,6 +7,8 @@ from limbsmith.generator.ir import Word
 
 # Short enough for all of a row's words to be loaded back to back.
 _ROW = 4
+# Not offered to the tuner: it needs a conditional move, and only the proof of fused kernels follows one.
+MOVES_ON_BORROW = "move-on-borrow"
 
 
 def add_back(m: Builder, value: Sequence[Word], negative: Word, modulus: Sequence[Word]) -> list[Word]:
@@ -27,7 +29,9 @@ def add_back(m: Builder, value: Sequence[Word], negative: Word, modulus: Sequenc
 def reduce_once(m: Builder, value: Sequence[Word], top: Word, modulus: Sequence[Word]) -> list[Word]:
     """Bring a value below 2N into [0, N). `top` is its extra word, so after subtracting N that word is 0 or -1."""
     m.comment("Subtract N")
-    *difference, negative = m.subtract([*value, top], modulus)[0]
+    (*difference, negative), borrow = m.subtract([*value, top], modulus)
+    if borrow and m.schedule.chosen.get(MOVES_ON_BORROW):
+        return m.on_borrow(borrow, value, difference)
     return add_back(m, difference, negative, modulus)
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from limbsmith.generator.algorithms.modular import reduce_once
 from limbsmith.generator.algorithms.schoolbook import strips
+from limbsmith.generator.algorithms.solinas import signed_powers
 from limbsmith.generator.builder import Builder, limit
 from limbsmith.generator.ir import Carry, Word
 
 Multiply = Callable[[Sequence[Word], Sequence[Word]], list[Word]]
+_MOST_POWERS = 4
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,39 @@ def clear_words(m: Builder, low: Sequence[Word], modulus: Modulus) -> tuple[list
     # When N ends in a word of ones, q is the word itself, and x + x * N = x * (N + 1) needs no lowest product.
     shifted = sum(limit(word) << m.limb_bits * index for index, word in enumerate(words[1:])) + 1
     short_row = inverse == 1 and shifted.bit_length() <= m.limb_bits * (len(low) - 1)
+    by_shifts = short_row and m.limb_bits == 64 and _is_sparse(shifted, m.limb_bits)
+    by_shifts = by_shifts and m.schedule.choose("rows-by-shifts", 1, 0) == 1
     quotient: list[Word] = []
     accumulator = list(low)
     for _ in low:
         quotient.append(accumulator[0] if inverse == 1 else m.multiply_low(accumulator[0], inverse))
-        if short_row:
+        if by_shifts:
+            accumulator, _ = m.add([*accumulator[1:], 0], _sparse_multiple(m, quotient[-1], shifted, len(low)))
+        elif short_row:
             accumulator = m.multiply_row(accumulator[1:], quotient[-1], m.words(shifted, len(low) - 1))
         else:
             accumulator = m.multiply_row(accumulator, quotient[-1], words)[1:]
     return quotient, accumulator
+
+
+def _is_sparse(factor: int, limb_bits: int) -> bool:
+    """Whether its few signed powers of two need one shift between them, and those of one sign never share a word."""
+    powers = signed_powers(factor)
+    words = [(sign, index) for bit, sign in powers.items() for index in {bit // limb_bits, -(-bit // limb_bits)}]
+    shifts = {bit % limb_bits for bit in powers} - {0}
+    return len(shifts) <= 1 and len(powers) <= _MOST_POWERS and len(set(words)) == len(words)
+
+
+def _sparse_multiple(m: Builder, word: Word, factor: int, count: int) -> list[Word]:
+    """word * factor. Each word of the quotient waits for the last one's row, and shifts are ready before a product."""
+    powers = signed_powers(factor)
+    inside = max(bit % m.limb_bits for bit in powers)
+    moved = [m.shift(word, "lsl", inside), m.shift(word, "lsr", m.limb_bits - inside)] if inside else []
+    parts: dict[int, list[Word]] = {1: [0] * (count + 1), -1: [0] * (count + 1)}
+    for bit, sign in powers.items():
+        for index, each in enumerate(moved if bit % m.limb_bits else [word], bit // m.limb_bits):
+            parts[sign][index] = each
+    return m.subtract(parts[1][:count], parts[-1][:count])[0]
 
 
 def reduce_by_products(m: Builder, value: Sequence[Word], modulus: Modulus, multiply: Multiply) -> list[Word]:
