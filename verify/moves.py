@@ -1,7 +1,7 @@
 """Restates a correction by conditional moves as the masked addition that the algebraic proof knows.
 
-If d = y - k, word by word through one chain of borrows, then y = d + k but for the last carry. So taking y for d where a
-bit is set is adding bit * k to d.
+If d = y - k, word by word through one chain of borrows, then y = d + k but for the last carry. So taking y for d where
+a bit is set is adding bit * k to d.
 """
 
 import dataclasses

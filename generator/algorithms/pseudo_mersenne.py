@@ -87,11 +87,11 @@ def _fold_at_once(
     inside = k % z.bits
     m.comment(f"Fold the top word at bit {k}, and then the rest")
     top, above = m.multiply_row(x[-1:], factor, y[-1:])
-    excess = m.shift(top, "lsr", inside)
+    excess: Word = m.shift(top, "lsr", inside)
     (top,), _ = m.subtract([top], [m.shift(excess, "lsl", inside)])
     excess = m.add_small(excess, m.shift(above, "lsl", z.bits - inside))
     # One more c, less 2^k, subtracts N.
-    carried = m.multiply_low(excess if loose else m.add_small(excess, 1), c)
+    carried: Word = m.multiply_low(excess if loose else m.add_small(excess, 1), c)
     *words, carried = m.multiply_row(x[:-1], factor, y[:-1], carried)
     words.append(m.add_small(top, carried))
     return words if loose else modular.subtract(m, words, z.constant(1 << k).words, z.constant(modulus).words)

@@ -29,7 +29,7 @@ def interpreted(bodies: Mapping[str, Sequence[Call]]) -> list[Function]:
     calls = [call for body in bodies.values() for call in body]
     kernels = list(dict.fromkeys(call.callee for call in calls))
     shared = Symbol(f"{next(iter(bodies))}_loop")
-    functions = []
+    functions: list[Function] = []
     for body in bodies.values():
         code = [instruction(".hidden", shared), instruction("push", RegisterList((_NEXT, _BASE, _ENTRY, LR)))]
         code += instruction("adr", _NEXT, Symbol(_TABLE)), instruction("bl", shared), label(_TABLE)
