@@ -47,6 +47,7 @@ static void slide(slider *window) {
     const int sign = bit_at(scalar, position);
     while (position <= LS_CURVE_ORDER_BITS && bit_at(scalar, position - 1) == sign) {
         position--;
+        LS_PROGRESS();
     }
     if (position <= LS_CURVE_ORDER_BITS) {
         int digit = -sign;

@@ -30,18 +30,10 @@ void ls_curve_challenge(ls_limb *out, const uint8_t *commitment, const uint8_t *
     ls_curve_reduce(out);
 }
 
-static ls_status read_key_bytes(uint8_t *whole, const uint8_t *pub, size_t pub_len) {
-    if (pub_len != LS_CURVE_UNCOMPRESSED_BYTES) {
-        return ls_curve_decompress(whole, pub, pub_len);
-    }
-    ls_copy_bytes(whole, pub, pub_len);
-    return pub[0] == LS_CURVE_UNCOMPRESSED_TAG ? LS_OK : LS_ERR_POINT;
-}
-
 ls_status ls_curve_eckcdsa_begin(ls_hash_state *state, const uint8_t *pub, size_t pub_len, const ls_hash *hash) {
     uint8_t whole[LS_CURVE_UNCOMPRESSED_BYTES];
     const uint8_t zero = 0;
-    const ls_status status = state && pub && hash ? read_key_bytes(whole, pub, pub_len) : LS_ERR_NULL;
+    const ls_status status = state && hash ? ls_curve_decompress(whole, pub, pub_len) : LS_ERR_NULL;
     if (status == LS_OK) {
         /* The message follows one block: x and y, cut or padded with zeros. */
         const size_t coordinates = sizeof whole - 1;
