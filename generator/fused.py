@@ -91,7 +91,7 @@ class _Writer:
             return self._element(words, 1 + self._loose)
         assert max(x.most, y.most) < self._modulus
         if self._loose:
-            return self._element(m.add(x.words, y.words)[0], 2)
+            return self._element(modular.chain_in_runs(m, x.words, y.words)[0], 2)
         return self._element(modular.add(m, x.words, y.words, self._words))
 
     def subtract(self, x: _Element, y: _Element) -> _Element:

@@ -3,12 +3,29 @@
 from collections.abc import Sequence
 
 from limbsmith.generator.builder import Builder, limit
-from limbsmith.generator.ir import Word
+from limbsmith.generator.ir import Carry, Value, Word
 
 # Short enough for all of a row's words to be loaded back to back.
 _ROW = 4
 # Not offered to the tuner: it needs a conditional move, and only the proof of fused kernels follows one.
 MOVES_ON_BORROW = "move-on-borrow"
+
+
+def chain_in_runs(
+    m: Builder, xs: Sequence[Word], ys: Sequence[Word], subtract: bool = False
+) -> tuple[list[Word], Carry | None]:
+    """A chain over operands in memory. Where loads are quicker back to back, it fetches a run of words at a time."""
+    run = m.schedule.choose("load-run", 4, 0, 2, 3, 5) if m.cheap_multiply else 0
+    if not run:
+        return m.chain(xs, ys, None, subtract)
+    result: list[Word] = []
+    carry = None
+    for start in range(0, len(xs), run):
+        part = slice(start, start + run)
+        m.hold(word for word in (*xs[part], *ys[part]) if isinstance(word, Value) and word.home)
+        words, carry = m.chain(xs[part], ys[part], carry, subtract)
+        result += words
+    return result, carry
 
 
 def add_back(m: Builder, value: Sequence[Word], negative: Word, modulus: Sequence[Word]) -> list[Word]:
@@ -37,21 +54,23 @@ def reduce_once(m: Builder, value: Sequence[Word], top: Word, modulus: Sequence[
 
 def add(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: Sequence[Word]) -> list[Word]:
     if limit(modulus[-1]) <= m.ones // 2:
-        return reduce_once(m, m.add(a, b)[0], 0, modulus)
-    *total, top = m.add([*a, 0], b)[0]
+        return reduce_once(m, chain_in_runs(m, a, b)[0], 0, modulus)
+    *total, top = chain_in_runs(m, [*a, 0], b)[0]
     return reduce_once(m, total, top, modulus)
 
 
 def subtract(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: Sequence[Word]) -> list[Word]:
     """a - b mod N, where -N <= a - b < N. The operands themselves may be longer than N."""
     length = max(len(a), len(b), len(modulus))
-    difference, negative = m.subtract_to_mask([*a, *[0] * (length - len(a))], b)
-    return add_back(m, difference[: len(modulus)], negative, modulus)
+    difference, borrow = chain_in_runs(m, [*a, *[0] * (length - len(a))], b, subtract=True)
+    return add_back(m, difference[: len(modulus)], m.borrow_mask(borrow) if borrow else 0, modulus)
 
 
 def subtract_loosely(m: Builder, a: Sequence[Word], b: Sequence[Word], modulus: Sequence[Word]) -> list[Word]:
     """a + N - b, where 2N fits the words. With few registers, the two chains take turns."""
     group = m.schedule.choose("loose-group", 16, 4, 8, 12, 32)
+    if len(a) <= group:
+        return chain_in_runs(m, chain_in_runs(m, a, modulus)[0], b, subtract=True)[0]
     result: list[Word] = []
     carry = borrow = None
     for start in range(0, len(a), group):
