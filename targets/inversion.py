@@ -67,6 +67,8 @@ class InversionContract(Contract):
         most = most_steps(self.entry_bits, self.rounds) if self.operation == "divstep_matrix" else self.entry_bits
         if not 1 <= self.steps <= most:
             raise BadInputError(f"Entries of {self.entry_bits} bits allow 1 to {most} divsteps, not {self.steps}.")
+        if self.operation == "divstep_de" and self.steps != self.entry_bits:
+            raise BadInputError("A combination modulo N divides by a whole entry.")
         if self.runtime_modulus or (self.kind.modular and self.modulus % 2 == 0):
             raise BadInputError("Inversion by divsteps needs a fixed, odd modulus.")
 

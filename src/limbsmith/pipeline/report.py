@@ -247,6 +247,8 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
         kernels.append(KernelEntry(contract, dict(row["parameters"]), str(row["command"]), fallback))
     if not kernels and not document.get("library"):
         raise ValueError("it lists no kernel")
+    if any(entry.contract.private for entry in kernels) and not document.get("library"):
+        raise ValueError("only a library has private kernels")
     if not all(map(_OWN_FILE.fullmatch, document["files"])):
         raise ValueError("it lists a file outside its folder")
     manifest = Manifest(target, kernels, files=dict(document["files"]))
