@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterable
 
 from limbsmith.generator.algorithms import pseudo_mersenne
-from limbsmith.generator.algorithms.modular import MOVES_ON_BORROW
 from limbsmith.generator.defaults import tuning_key
 from limbsmith.generator.fused import generate_fused
 from limbsmith.generator.kernel import Kernel, can_roll, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.reduction import fastest_form, settle_form
-from limbsmith.generator.schedule import Schedule, schedule_text
 from limbsmith.generator.sequence import Tier, sequencer_for
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
@@ -70,29 +68,21 @@ class Field:
         unrolled = tier == "fast" and wanted.limbs * target.limb_bits <= (self._planned("modmul").unroll or 0)
         # Whether a small multiple is cheap to reduce.
         self.folds = tier != "rolled" and not pseudo_mersenne.objection(modulus)
-        wants_loose = any(step.loose for name in formulas for steps in load_formula(name).values() for step in steps)
-        # If so, every product takes operands below 2N.
-        self.allows_loose = (
-            wants_loose
-            and unrolled
-            and 4 * modulus > wanted.capacity
-            and self.form == "pseudo-mersenne"
-            and 2 * modulus <= wanted.capacity
-        )
         # The proof splits a fused kernel at each reduced value, and cannot tell where a nearly empty word ends.
-        self.fuses_sums = tier == "fast" and 4 * modulus > wanted.capacity and bits > _LEAST_FUSED_BITS
-        # Only where products are short does a call weigh enough to pay for more copies of them.
-        quick = "dsp" in target.core.features or "long-mode" in target.core.features
-        # There, too, calls to a shorter multiplier would save hardly a byte.
+        fills = 4 * modulus > wanted.capacity and bits > _LEAST_FUSED_BITS
+        wants_loose = any(step.loose for name in formulas for steps in load_formula(name).values() for step in steps)
+        has_room = self.form == "pseudo-mersenne" and 2 * modulus <= wanted.capacity
+        # If so, every product takes operands below 2N.
+        self.allows_loose = wants_loose and unrolled and fills and has_room
+        # Where a product of limbs is one instruction, calls weigh most, and a shorter multiplier saves hardly a byte.
+        out_of_order = "long-mode" in target.core.features
+        quick = out_of_order or "dsp" in target.core.features
         self._compact_unroll = 384 if quick else 128
-        self._moves_on_borrow = (
-            self.fuses_sums
-            and unrolled
-            and self._private
-            and target.isa == "x86"
-            and hasattr(__import__("limbsmith.generator.builder").generator.builder.Builder, "on_borrow")
-        )
-        self.fuses_products = self.fuses_sums and unrolled and quick and bits <= 256 and self.form in _FUSING_FORMS
+        self._moves_on_borrow = out_of_order and fills and unrolled
+        fuses = quick and fills and unrolled and bits <= 256 and self.form in _FUSING_FORMS
+        linear = fills and (tier == "fast" or (quick and tier == "compact"))
+        # The variants of a formula that suit it, best first.
+        self.variants = (*["overlapped"] * (fuses and out_of_order), *["fused"] * fuses, *["linear"] * linear)
 
     def symbol(self, name: str) -> str:
         return f"{self._stem}_{name}{self._suffix}"
@@ -150,9 +140,6 @@ class Field:
         )
         if contract.symbol not in self.kernels:
             parameters = self._planned(operation) if operation else Parameters(limb_bits=product.limb_bits)
-            if self._moves_on_borrow:
-                chosen = Schedule(parameters.schedule).chosen | {MOVES_ON_BORROW: 1}
-                parameters = dataclasses.replace(parameters, schedule=schedule_text(chosen))
             self._build(contract, parameters)
         return contract
 

@@ -14,6 +14,7 @@ from limbsmith.generator.kernel import Kernel, backend_for
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.products import Products
 from limbsmith.generator.schedule import Schedule
+from limbsmith.generator.sequence import sequencer_for
 from limbsmith.targets.expressions import evaluate
 from limbsmith.targets.fused import FusedContract
 from limbsmith.targets.target import Target
@@ -25,7 +26,7 @@ def generate_fused(contract: FusedContract, target: Target, parameters: Paramete
     buffers = {name: Buffer(name, limbs, position) for position, (name, limbs) in enumerate(contract.arrays.items())}
     buffers["out"].is_output = True
     buffers["out"].may_equal = tuple(buffers[name] for name in contract.in_place_inputs)
-    m = backend.new_builder(contract)
+    m = sequencer_for(target).fused_builder(backend.new_builder(contract))
     m.schedule, m.private = Schedule(parameters.schedule), contract.private
     # A sum need only be below 2N if the result may be, or if it goes into a product that folds.
     squares_a_sum = contract.expression.endswith(")^2") and parameters.modulus_form == "pseudo-mersenne"

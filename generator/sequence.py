@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from limbsmith.generator.backend import Function
+from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import LABEL, Instruction, Symbol
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
@@ -32,6 +33,9 @@ class Sequencer(Protocol):
 
     def wrapper(self, target: Target, callee: Contract) -> Function | None:
         """Saves what C needs saved around a private kernel. None where kernels gain little from being private."""
+
+    def fused_builder(self, builder: Builder) -> Builder:
+        """For a fused kernel, whose proof knows more ways to correct a result."""
 
     def finish_private(self, target: Target, function: Function) -> Function:
         """A private kernel, with whatever that convention allows beyond saving no register."""

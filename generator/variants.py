@@ -1,6 +1,7 @@
 """Picks the variant of a formula that suits a field and its target.
 
 `plain` needs the fewest kernels. `linear` adds kernels for sums of several terms, and `fused` joins those to products.
+`overlapped` fuses more, in the order that timed best on a core that runs one call's end beside the next one's start.
 """
 
 from collections.abc import Iterator
@@ -12,12 +13,22 @@ from limbsmith.targets.formula import Step, load_formula
 
 def choose_steps(formula: str, field: Field) -> list[Step]:
     variants = load_formula(formula)
-    for name in ("fused",) * field.fuses_products + ("linear",) * field.fuses_sums:
+    for name in field.variants:
         if name in variants and (field.allows_loose or not any(step.loose for step in variants[name])):
-            return list(variants[name])
+            steps = variants[name]
+            return list(steps) if field.tier == "fast" else [each for step in steps for each in _in_pairs(step)]
     if field.folds:
         return list(variants["plain"])
     return [each for step in variants["plain"] for each in _by_additions(step)]
+
+
+def _in_pairs(step: Step) -> Iterator[Step]:
+    """A difference of three terms as two ordinary ones, which need no kernel of their own."""
+    if step.expression not in ("a - b - b", "a - b - c"):
+        yield step
+        return
+    yield Step(step.targets, "a - b", step.sources[:2])
+    yield Step(step.targets, "a - b", (*step.targets, step.sources[-1]))
 
 
 def _by_additions(step: Step) -> Iterator[Step]:

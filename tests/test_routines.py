@@ -92,6 +92,7 @@ class Build:
         ("cortex-m0", P192, curve("double-any"), "fast", "solinas"),
         ("cortex-m0", P25519, LADDER, "rolled", None),
         ("cortex-m3", P256, curve(), "compact", "p256-shifted"),
+        ("cortex-m4", P256, curve(), "compact", None),
         ("cortex-m4", P521, curve(), "fast", None),
         ("cortex-m4", P25519, LADDER, "compact", None),
         ("x86-64", P256, curve(), "fast", None),
@@ -261,8 +262,8 @@ def test_a_secret_routine_may_not_call_a_kernel_for_public_data(tmp_path):
 @pytest.mark.parametrize(
     ("symbol", "old", "new"),
     [
-        ("f_a_times_b_minus_c", "adc ", "add "),
-        ("f_a_times_b_minus_c", "sbb     24(%r", "sub     24(%r"),
+        ("f_a_minus_b_times_c", "adc ", "add "),
+        ("f_a_squared_minus_b_minus_c", "sbb     24(%r", "sub     24(%r"),
         ("f_a_plus_a_halved", "shr     $1", "shr     $2"),
         ("f_modadd_inner", "cmovb", "cmovne"),
         ("f_modadd_inner", "sbb     $0", "sbb     $1"),

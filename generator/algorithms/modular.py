@@ -1,14 +1,20 @@
 """Modular addition and subtraction, and the masked correction that ends every modular kernel."""
 
 from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
 
 from limbsmith.generator.builder import Builder, limit
 from limbsmith.generator.ir import Carry, Value, Word
 
 # Short enough for all of a row's words to be loaded back to back.
 _ROW = 4
-# Not offered to the tuner: it needs a conditional move, and only the proof of fused kernels follows one.
-MOVES_ON_BORROW = "move-on-borrow"
+
+
+@runtime_checkable
+class MovesOnBorrow(Protocol):
+    """A builder with a conditional move. Only the proof of fused kernels follows one."""
+
+    def on_borrow(self, borrow: Carry, if_set: Sequence[Word], if_clear: Sequence[Word]) -> list[Word]: ...
 
 
 def chain_in_runs(
@@ -47,7 +53,7 @@ def reduce_once(m: Builder, value: Sequence[Word], top: Word, modulus: Sequence[
     """Bring a value below 2N into [0, N). `top` is its extra word, so after subtracting N that word is 0 or -1."""
     m.comment("Subtract N")
     (*difference, negative), borrow = m.subtract([*value, top], modulus)
-    if borrow and m.schedule.chosen.get(MOVES_ON_BORROW):
+    if borrow and isinstance(m, MovesOnBorrow):
         return m.on_borrow(borrow, value, difference)
     return add_back(m, difference, negative, modulus)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from limbsmith.generator.backend import Function
+from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import Immediate, Instruction, Register, Symbol, comment, instruction
 from limbsmith.generator.isa.avr.pointers import add_to_pointer
 from limbsmith.generator.isa.avr.registers import CALLEE_SAVED, R, X, Y, argument, high
@@ -16,6 +17,10 @@ _AIM = ".Laim"
 
 def wrapper(target: Target, callee: Contract) -> Function:
     return _saving(CALLEE_SAVED, [instruction("call", Symbol(callee.symbol))])
+
+
+def fused_builder(builder: Builder) -> Builder:
+    return builder
 
 
 def finish_private(target: Target, function: Function) -> Function:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from limbsmith.generator.backend import Function
+from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import CALL, Instruction, Symbol, comment, instruction
 from limbsmith.generator.sequence import Call, Tier
 from limbsmith.targets.contract import Contract
@@ -12,6 +13,10 @@ from limbsmith.targets.target import Target
 
 def wrapper(target: Target, callee: Contract) -> None:
     """The convention is the compiler's."""
+
+
+def fused_builder(builder: Builder) -> Builder:
+    return builder
 
 
 def finish_private(target: Target, function: Function) -> Function:

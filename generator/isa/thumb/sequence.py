@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from limbsmith.generator.backend import Function
+from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import Address, Immediate, Instruction, Register, RegisterList, Symbol, comment, instruction
 from limbsmith.generator.isa.thumb.constants import by_shifts
 from limbsmith.generator.isa.thumb.interpreter import can_interpret, interpreted
@@ -18,6 +19,10 @@ _WIDE_REACH, _SHORT_REACH = 4095, 255
 
 def wrapper(target: Target, callee: Contract) -> Function:
     return _saving_all("thumb2" in target.core.features, [instruction("bl", Symbol(callee.symbol))])
+
+
+def fused_builder(builder: Builder) -> Builder:
+    return builder
 
 
 def finish_private(target: Target, function: Function) -> Function:

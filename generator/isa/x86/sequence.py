@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from limbsmith.generator.backend import Function
+from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import Address, Immediate, Instruction, Register, Symbol, comment, instruction
+from limbsmith.generator.isa.x86.builder import X86Builder
+from limbsmith.generator.isa.x86.moves import with_moves
 from limbsmith.generator.isa.x86.registers import RAX, RBX, RDI, RSP, SYSTEM_V, sized
 from limbsmith.generator.sequence import Call, Tier
 from limbsmith.targets.contract import Contract
@@ -17,6 +20,10 @@ def wrapper(target: Target, callee: Contract) -> Function | None:
     if "long-mode" not in target.core.features:
         return None
     return _saving(SYSTEM_V.callee_saved, [instruction("call", Symbol(callee.symbol))])
+
+
+def fused_builder(builder: Builder) -> Builder:
+    return with_moves(builder) if isinstance(builder, X86Builder) and builder.limb_bits == 64 else builder
 
 
 def finish_private(target: Target, function: Function) -> Function:
