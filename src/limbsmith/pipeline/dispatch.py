@@ -41,7 +41,7 @@ def check_choice(emulator: Emulator, prefix: str, processor: Processor, verdicts
         if symbol in emulator.image.symbols:
             level = int.from_bytes(emulator.read(emulator.image.address_of(symbol), _LEVEL_BYTES), "little")
         if level != _LEVELS[processor.kernels]:
-            verdicts[0].failure = f"it does not pick the {processor.kernels} kernels"
+            verdicts[-1].failure = f"it does not pick the {processor.kernels} kernels"
 
 
 def merged(verdicts: Sequence[FunctionVerdict]) -> FunctionVerdict:

@@ -78,12 +78,17 @@ def check_library(
             image = link(manifest, folder, Path(work, "nonces.elf"), flags, harness=True)
             _credit_fixed_nonces(outcomes, session.run(image, fixed_nonce_parts))
     passed = [each for each in outcomes if each.verdict.failure is None]
+    # A private kernel keeps no register. Left without a stack here, it cannot be called from C.
+    private = {entry.contract.symbol for entry in manifest.kernels if entry.contract.private}
+    kernel_stacks = {symbol: stack for symbol, stack in kernel_stacks.items() if symbol not in private}
     try:
         flags = [*library.c_flags, *c_flags]
         footprint = Footprint(toolchain_for(manifest.target), library_sources(folder), flags, kernel_stacks)
         for outcome in passed:
             _measure(outcome, footprint, session.roots[outcome.verdict.symbol])
     except BuildError as error:
+        if called := private.intersection(str(error).split()):
+            raise CheckFailedError(f"C code calls {min(called)}, a private kernel, which saves no register.") from error
         raise CheckFailedError(f"The library cannot be measured: {error}.") from error
     return [outcome.verdict for outcome in outcomes]
 

@@ -34,7 +34,7 @@ def ecdsa_checks(api: CurveClient) -> Iterator[Check]:
     agrees = f"agrees with {reference.name}"
     yield Check(verify, agrees, _verifies(api, _usual(reference)), least=1, purse=Purse.TIMING, timed=True)
     yield Check(verify, "refuses a changed signature, digest or key", _verifies(api, _changed(reference)), least=1)
-    yield Check(verify, "handles equal and opposite addends, and infinity", _verifies(api, _collisions(reference)))
+    yield Check(verify, "handles equal and opposite addends, and infinity", _verifies(api, _collisions(reference)), 1)
     yield Check(verify, "compares x with r modulo n", _verifies(api, _wrapping(reference)))
     yield Check(verify, digests, _verifies(api, _odd_digests(reference)))
     yield Check(verify, "takes r and s at the ends of 1..n-1", _verifies(api, _extremes(reference)))
@@ -164,7 +164,10 @@ def with_multipliers(reference: Reference, public: Point, of_base: int, of_key: 
 def _collisions(reference: Reference) -> Iterator[Signed]:
     rng, n = seeded(reference.curve, "collisions"), reference.curve.n
     u, key = rng.randrange(2, n - 2), rng.randrange(3, n)
-    cases = [(1, u, u), (n - 1, u, u), (n - 1, u ^ 1, u), (key, u * key, u), (key, -u * key, u), (1, u, n - u)]
+    # A power of two is one digit in windows of any width, so these addends meet whatever the widths are.
+    top = 1 << n.bit_length() - 2
+    cases = [(1, top, top), (n - 1, top + 1, top), (1, u, u), (n - 1, u, u), (n - 1, u ^ 1, u)]
+    cases += [(key, u * key, u), (key, -u * key, u), (1, u, n - u)]
     cases += [(1, 1, 1), (n - 1, 1, 1), (n - 1, 2, 1), (2, 2 * u, u), (n - 2, 2 * u + 1, u), (key, 0, u), (1, 0, 1)]
     for private, of_base, of_key in cases:
         yield from with_multipliers(reference, reference.public(private), of_base % n, of_key)

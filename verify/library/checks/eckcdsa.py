@@ -118,7 +118,13 @@ def _usual(api: CurveClient) -> Iterator[Signed]:
 
 def _changed(api: CurveClient) -> Iterator[Signed]:
     rng = seeded(api.curve, "changed")
-    public, hash_name, message, signature = signed(api, rng)
+    reference, n, key = api.reference, api.curve.n, rng.randrange(1, api.curve.n)
+    public, hash_name, message, signature = signed(api, rng, key)
+    # An R that is wrong in one bit, with the S that still leads to the signer's point.
+    nonce, r = reference.eckcdsa_nonce(key, hash_name, message, signature), signature[: -api.curve.order_bytes]
+    for near in (r[:-1] + bytes([r[-1] ^ 1]), bytes([r[0] ^ 0x80]) + r[1:]):
+        s = key * (nonce - reference.eckcdsa_challenge(public, hash_name, message, near)) % n
+        yield public, hash_name, message, near + reference.scalar(s)
     yield public, hash_name, message + b"\0", signature
     yield random_point(api.reference, rng), hash_name, message, signature
     for index in (0, len(signature) - api.curve.order_bytes - 1, len(signature) - 1):

@@ -13,9 +13,6 @@ from limbsmith.verify.library.client import CurveClient, Input, Rng
 from limbsmith.verify.library.prototypes import Kind
 from limbsmith.verify.library.runner import ALL, Cases, Check
 
-# They use the public key only as bytes to hash, so they validate it only if they must decompress it.
-_HASH_THE_KEY = ("eckcdsa_sign", "eckcdsa_begin")
-
 
 def refusal_checks(api: CurveClient, function: str, takes_compressed: bool) -> Iterator[Check]:
     subject, reference, names = _Subject(api, function), api.reference, input_names(api, function)
@@ -27,10 +24,9 @@ def refusal_checks(api: CurveClient, function: str, takes_compressed: bool) -> I
         return
     tags = (key for key in inputs.bad_tags(reference) if takes_compressed or len(key) > 1 + api.curve.field_bytes)
     yield Check(function, "refuses a wrong tag", subject.refuses_keys(tags), ALL)
-    if function not in _HASH_THE_KEY:
-        off_curve = subject.refuses_keys(inputs.bad_points(reference))
-        yield Check(function, "refuses a point that is not on the curve", off_curve, ALL)
-    forms = [reference.compress] if function in _HASH_THE_KEY else [reference.encode, reference.compress]
+    off_curve = subject.refuses_keys(inputs.bad_points(reference))
+    yield Check(function, "refuses a point that is not on the curve", off_curve, ALL)
+    forms = reference.encode, reference.compress
     outsiders = (form(point) for point in inputs.outsiders(reference) for form in forms)
     yield Check(function, "refuses a point outside the subgroup", subject.refuses_keys(outsiders), least=1)
     if takes_compressed:

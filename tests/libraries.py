@@ -1,0 +1,116 @@
+"""The libraries that tests share. Each is built once in a run, by whichever xdist worker asks first."""
+
+import contextlib
+import fcntl
+import pickle
+import platform
+import shlex
+
+import pytest
+from native import NativeLibrary, compile_shared
+from support import ROOT, SHARED, read_report
+
+from limbsmith import api
+from limbsmith.pipeline import check
+from limbsmith.pipeline.configuration import resolve
+from limbsmith.pipeline.export import write_files
+from limbsmith.pipeline.functions import check_library
+from limbsmith.pipeline.planning.budget import choose_plan
+from limbsmith.pipeline.report import read_manifest
+from limbsmith.targets.curve import curve_names
+from limbsmith.targets.features import HASHES
+from limbsmith.verify.library.plan import KnownAnswers
+
+SHIPPED_CURVES = curve_names()
+OWN_CURVES = ["small", "four", "zeroa", "short", "wei"]
+HOSTS = {"all-x86-64": "x86-64", "all-c": "c"}
+FORMS = ["p256-shifted", "solinas"]
+
+
+def _all_schemes(*curves):
+    return [f"{scheme}-{curve}" for curve in curves for scheme in ("ecdh", "ecdsa", "eckcdsa")]
+
+
+def _recipe(target, features, *lines):
+    return "\n".join([f"target = {target!r}", f"with = {features!r}", *lines])
+
+
+def _as_committed(folder):
+    """From the command, since the report's own list of features also has the hashes that came unasked."""
+    words = shlex.split(read_report(folder)["commands"][0])
+    return _recipe(folder.name, words[words.index("--with") + 1].split(","))
+
+
+_OWN = (ROOT / "tests" / "own_curves.toml").read_text()
+_EVERYTHING = [*_all_schemes(*SHIPPED_CURVES, *OWN_CURVES), "x25519", *HASHES, "hmac"]
+_P256 = [*_all_schemes("p256"), "x25519"]
+# These run natively, where every case is affordable, so they are only generated.
+_NATIVE = {name: _recipe(target, _EVERYTHING, _OWN) for name, target in HOSTS.items()}
+_NATIVE["sanitized"] = _recipe("c", [*_all_schemes("secp160r1", "short", "small"), "x25519", *HASHES, "hmac"], _OWN)
+for form in FORMS:
+    _NATIVE[form] = _recipe("x86-64-baseline", _all_schemes("p256"), "[curves.p256]", f"modulus-form = {form!r}")
+BOARDS = {path.name: _as_committed(path) for path in sorted((ROOT / "generated").iterdir()) if path.is_dir()}
+# A build runs Limbsmith's own checks, and a part of the published vectors if they are there.
+EMULATED = {
+    **BOARDS,
+    "i386": _recipe("i386", _P256[:3], "lookups = 'direct'"),
+    "big-endian": _recipe("c", _P256, "prefix = 'acme'"),
+    "avr-progress": _recipe("atmega1284p", ["eckcdsa-p224", "x25519"], "progress = true", "lookups = 'scan'"),
+    "avr-size": _recipe("atmega128", _all_schemes("four"), "optimize = 'size'", "lookups = 'scan'", _OWN),
+    "m0-size": _recipe("cortex-m0", _all_schemes("secp160r1"), "optimize = 'size'", "progress = true"),
+}
+
+
+def write_sources(configuration, folder):
+    """What `build` would write, without the figures in its comments and without the time that its checks take."""
+    plan = choose_plan(resolve(configuration), check.silent)
+    write_files(folder, plan.files())
+    return plan.library
+
+
+def kernel_stacks(folder):
+    return {row["symbol"]: row["stack"] for row in read_report(folder)["kernels"]}
+
+
+def checked_again(folder, c_flags=()):
+    """The verdicts on a folder's functions. Its kernels are taken to be as they were proved."""
+    return check_library(read_manifest(folder), folder, KnownAnswers(), check.silent, kernel_stacks(folder), c_flags)
+
+
+class Libraries:
+    def __init__(self, folder):
+        self._folder = folder
+        self._loaded = {}
+
+    @contextlib.contextmanager
+    def _lock(self, name):
+        with (self._folder / f"{name}.lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def folder(self, name):
+        """Tests must not change it."""
+        folder, recipe = self._folder / name, self._folder / f"{name}.toml"
+        with self._lock(name):
+            if not folder.exists():
+                assert not recipe.exists(), f"the build of {name} failed in an earlier test"
+                recipe.write_text({**_NATIVE, **EMULATED}[name])
+                configuration = api.read_configuration(recipe)
+                if name in _NATIVE:
+                    library = write_sources(configuration, folder)
+                    (folder / "library.pickle").write_bytes(pickle.dumps(library))
+                else:
+                    has_vectors = "size" not in name and (SHARED / "vectors").is_dir()
+                    api.build_library(configuration, folder, vectors=SHARED / "vectors" if has_vectors else None)
+        return folder
+
+    def native(self, name):
+        if platform.machine() != "x86_64":
+            pytest.skip("this machine cannot run x86-64 code natively")
+        if name not in self._loaded:
+            folder, shared_object = self.folder(name), self._folder / f"{name}.so"
+            with self._lock(name):
+                if not shared_object.exists():
+                    compile_shared(folder, shared_object)
+            self._loaded[name] = NativeLibrary(folder, shared_object)
+        return self._loaded[name]
