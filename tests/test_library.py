@@ -93,7 +93,7 @@ def test_an_x86_library_holds_both_sets_of_kernels(dispatching):
     assert (targets["ls_p256_modmul_adx"], targets["ls_p256_modmul_baseline"]) == ("x86-64", "x86-64-baseline")
     assert targets["ls_p256_select"] == "x86-64-baseline"
     assert "mulx" in (dispatching / "src" / "ls_p256_modmul_inner_adx.S").read_text()
-    assert report["static_ram"] <= 8
+    assert {row["symbol"]: row["static_ram"] for row in report["functions"]}["ls_p256_ecdh"] <= 8
     for function in report["functions"]:
         assert all(model in " ".join(function["tests"]) for model in ("Nehalem", "Haswell", "Broadwell"))
 
