@@ -33,11 +33,16 @@ class CLifter(Lifter):
     """Expressions have no side effects in this subset, so their order of evaluation cannot matter."""
 
     def __init__(
-        self, contract: Contract, target: Target, source: Source, int_bits: int, neighbours: Mapping[int, Contract]
+        self,
+        contract: Contract,
+        target: Target,
+        source: Source,
+        int_bits: int,
+        neighbours: Mapping[int, Contract] | None = None,
     ) -> None:
         super().__init__(contract, target, source.decode)
         self._source = source
-        self._functions = {kernel.symbol: address for address, kernel in neighbours.items()} | source.functions
+        self._functions = {kernel.symbol: address for address, kernel in (neighbours or {}).items()} | source.functions
         self._int_bits = int_bits
         self._limb = Type(8 * contract.limb_bytes)
         self._arithmetic = Arithmetic(self.graph, int_bits, contract.limb_bits)
