@@ -28,7 +28,7 @@ _known: OrderedDict[bytes, Compiled] = OrderedDict()
 
 
 def recall(key: bytes | None) -> Compiled | None:
-    if key not in _known:
+    if key is None or key not in _known:
         return None
     _known.move_to_end(key)
     return _known[key]

@@ -1,7 +1,43 @@
 #include "ls_number.h"
 
+#if LS_LIMB_BITS == 8
+#define read_limb(bytes) (*(bytes))
+#define write_limb(bytes, limb) (*(bytes) = (limb))
+#else
+/* Compilers know these shapes, and make each one load or store and a swap. */
+static inline uint32_t read_word(const uint8_t *bytes) {
+    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
+static inline void write_word(uint8_t *bytes, uint32_t word) {
+    bytes[0] = (uint8_t)(word >> 24);
+    bytes[1] = (uint8_t)(word >> 16);
+    bytes[2] = (uint8_t)(word >> 8);
+    bytes[3] = (uint8_t)word;
+}
+
+#if LS_LIMB_BITS == 32
+#define read_limb read_word
+#define write_limb write_word
+#else
+static inline ls_limb read_limb(const uint8_t *bytes) {
+    return (ls_limb)read_word(bytes) << 32 | read_word(bytes + 4);
+}
+
+static inline void write_limb(uint8_t *bytes, ls_limb limb) {
+    write_word(bytes, (uint32_t)(limb >> 32));
+    write_word(bytes + 4, (uint32_t)limb);
+}
+#endif
+#endif
+
 void ls_decode(ls_limb *out, unsigned limbs, const uint8_t *bytes, unsigned length) {
     ls_zero(out, limbs);
+#ifndef __OPTIMIZE_SIZE__
+    for (; length >= sizeof(ls_limb); length -= (unsigned)sizeof(ls_limb)) {
+        *out++ = read_limb(bytes + length - sizeof(ls_limb));
+    }
+#endif
     while (length--) {
         ls_limb *const limb = out + length / sizeof(ls_limb);
         *limb = (ls_limb)(1U * *limb << 8 | *bytes++);
@@ -9,8 +45,20 @@ void ls_decode(ls_limb *out, unsigned limbs, const uint8_t *bytes, unsigned leng
 }
 
 void ls_encode(uint8_t *bytes, unsigned length, const ls_limb *a) {
+#ifndef __OPTIMIZE_SIZE__
+    for (; length >= sizeof(ls_limb); length -= (unsigned)sizeof(ls_limb)) {
+        write_limb(bytes + length - sizeof(ls_limb), *a++);
+    }
+#endif
     while (length--) {
         *bytes++ = (uint8_t)(a[length / sizeof(ls_limb)] >> (8 * (length % sizeof(ls_limb))));
+    }
+}
+
+void ls_shift_right(ls_limb *a, unsigned limbs, unsigned bits) {
+    for (unsigned i = 0; i < limbs; i++) {
+        const ls_limb above = i + 1 < limbs ? a[i + 1] : 0;
+        a[i] = (ls_limb)(a[i] >> bits | above << (LS_LIMB_BITS - bits));
     }
 }
 

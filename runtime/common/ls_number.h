@@ -8,6 +8,9 @@
 void ls_decode(ls_limb *out, unsigned limbs, const uint8_t *bytes, unsigned length);
 void ls_encode(uint8_t *bytes, unsigned length, const ls_limb *a);
 
+/* By fewer bits than a limb has, and at least one. */
+void ls_shift_right(ls_limb *a, unsigned limbs, unsigned bits);
+
 void ls_swap(ls_limb *a, ls_limb *b, unsigned limbs);
 
 /* For public numbers only: these stop at the first limb that decides. */

@@ -6,9 +6,8 @@ void ls_curve_leading_bits(ls_limb *out, const uint8_t *bytes, size_t length) {
     const int fills = length >= LS_CURVE_ORDER_BYTES;
     ls_decode(out, LS_CURVE_ORDER_LIMBS, bytes, fills ? LS_CURVE_ORDER_BYTES : (unsigned)length);
 #if SPARE_BITS
-    for (unsigned i = 0; fills && i < LS_CURVE_ORDER_LIMBS; i++) {
-        const ls_limb above = i + 1 < LS_CURVE_ORDER_LIMBS ? out[i + 1] : 0;
-        out[i] = (ls_limb)(out[i] >> SPARE_BITS | above << (LS_LIMB_BITS - SPARE_BITS));
+    if (fills) {
+        ls_shift_right(out, LS_CURVE_ORDER_LIMBS, SPARE_BITS);
     }
 #endif
 }

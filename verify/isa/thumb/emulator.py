@@ -79,8 +79,8 @@ class ThumbEmulator(Emulator):
         changed = {register for register, value in kept.items() if self._core.reg_read(register) != value}
         if arm_const.UC_ARM_REG_SP in changed:
             raise EmulationError(BROKE_CONVENTION)
-        counts = (cycles, gap) if self._model else (None, None)
-        return Outcome(self._core.reg_read(_ARGUMENTS[0]), *counts, bool(changed))
+        outcome = Outcome(self._core.reg_read(_ARGUMENTS[0]), cycles, gap, bool(changed))
+        return outcome if self._model else outcome._replace(cycles=None, longest_gap=None)
 
     def _instructions(self, block: Block) -> list[Decoded]:
         if block not in self._decoded:
