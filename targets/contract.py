@@ -84,6 +84,9 @@ class Contract:
     runtime_modulus: bool = False
     # Only generated code calls it, so it need keep no register but the stack pointer.
     private: bool = False
+    # The constants after a run-time N: this many limbs of -1/N (None is all), then 2^fold_bits mod N unless that is 0.
+    inverse_limbs: int | None = None
+    fold_bits: int = 0
 
     def __post_init__(self) -> None:
         check_identifier(self.symbol, "symbol")
@@ -100,11 +103,20 @@ class Contract:
             raise BadInputError(f"The modulus has {self.modulus.bit_length()} bits, more than --bits {self.bits}.")
         if not 0 <= self.r_bits <= 2 * MAX_BITS:
             raise BadInputError(f"r_bits is outside the limit of 0 to {2 * MAX_BITS}.")
+        if not (0 <= self.inverse_length <= self.limbs and 0 <= self.fold_bits <= 2 * MAX_BITS):
+            raise BadInputError("The constants of a run-time modulus are out of range.")
         if self.r_bits and self.modulus % 2 == 0 and not self.runtime_modulus:
             raise BadInputError("Montgomery form needs an odd modulus, and this one is even.")
 
     def renamed(self, symbol: str) -> "Contract":
         return dataclasses.replace(self, symbol=symbol)
+
+    def without_constants(self) -> "Contract":
+        return dataclasses.replace(self, inverse_limbs=0, fold_bits=0)
+
+    @property
+    def inverse_length(self) -> int:
+        return self.limbs if self.inverse_limbs is None else self.inverse_limbs
 
     @property
     def kind(self) -> Operation:
@@ -128,7 +140,8 @@ class Contract:
         """The length in limbs of each array, in the order of the arguments."""
         output = {"out": self.kind.output_width * self.limbs} if self.kind.output_width else {}
         inputs = dict.fromkeys(self.kind.inputs, self.kind.input_width * self.limbs)
-        return output | inputs | ({MODULUS: 2 * self.limbs} if self.runtime_modulus else {})
+        modulus_limbs = self.limbs + self.inverse_length + self.limbs * bool(self.fold_bits)
+        return output | inputs | ({MODULUS: modulus_limbs} if self.runtime_modulus else {})
 
     @property
     def input_arrays(self) -> dict[str, int]:
@@ -140,8 +153,10 @@ class Contract:
         return 1 << self.limbs * self.limb_bits
 
     def modulus_array(self, modulus: int) -> int:
-        """The run-time argument for an odd N: N, and then -1/N modulo the capacity."""
-        return modulus + self.capacity * (-pow(modulus, -1, self.capacity) % self.capacity)
+        """The run-time argument for an odd N: N, and then its constants."""
+        room = 1 << self.inverse_length * self.limb_bits
+        fold = pow(2, self.fold_bits, modulus) if self.fold_bits else 0
+        return modulus + self.capacity * (-pow(modulus, -1, room) % room + room * fold)
 
     @property
     def input_bound(self) -> int:
@@ -166,7 +181,9 @@ class Contract:
             bound = "N^2" if self.kind.input_width == 2 else "N"
             conditions.append(", ".join(f"{name} < {bound}" for name in self.kind.inputs))
         if self.runtime_modulus:
-            conditions.append(f"{MODULUS} holds an odd N, then -1/N mod 2^{self.limbs * self.limb_bits}")
+            inverse = f", then -1/N mod 2^{self.inverse_length * self.limb_bits}" * bool(self.inverse_length)
+            fold = f", then 2^{self.fold_bits} mod N" * bool(self.fold_bits)
+            conditions.append(f"{MODULUS} holds an odd N{inverse}{fold}")
         return "; ".join(conditions) or "any value of every limb"
 
     @property
@@ -206,6 +223,8 @@ class Contract:
             "r_bits": self.r_bits,
             "public_data": self.public_data,
             **({"private": True} if self.private else {}),
+            **({} if self.inverse_limbs is None else {"inverse_limbs": self.inverse_limbs}),
+            **({"fold_bits": self.fold_bits} if self.fold_bits else {}),
             "equation": self.equation,
             "precondition": self.precondition,
             "overlap": self.overlap,
@@ -237,6 +256,7 @@ class Contract:
 def shared_fields(row: Mapping[str, Any]) -> dict[str, Any]:
     """What every kind of contract reads from its row of a report."""
     sizes = {name: row[name] for name in ("bits", "limb_bits", "r_bits")}
+    sizes |= {name: row[name] for name in ("inverse_limbs", "fold_bits") if name in row}
     if any(type(size) is not int for size in sizes.values()) or sizes["limb_bits"] < 1:
         raise ValueError("a kernel's sizes are not valid")
     runtime = row["modulus"] == RUNTIME

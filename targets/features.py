@@ -3,9 +3,12 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from limbsmith.targets import group_schemes, modexp, rsa
 from limbsmith.targets.curve import Curve, curve_names, find_curve
-from limbsmith.targets.errors import unknown
+from limbsmith.targets.errors import BadInputError, quoted, unknown
+from limbsmith.targets.offering import Offering
 
 ECDH, ECDSA, ECDSA_VERIFY, ECKCDSA, ECKCDSA_VERIFY = "ecdh", "ecdsa", "ecdsa-verify", "eckcdsa", "eckcdsa-verify"
 X25519, HMAC = "x25519", "hmac"
@@ -65,10 +68,16 @@ class Library:
     # As `direct_lookups`, which is for RAM.
     direct_flash_lookups: bool = False
     revision: int = REVISION
+    offerings: tuple[Offering, ...] = ()
 
     @property
     def curves(self) -> tuple[Curve, ...]:
         return tuple(suite.curve for suite in self.suites)
+
+    @property
+    def takes_hash(self) -> bool:
+        """Whether a scheme of it is for signing digests or takes an ls_hash."""
+        return any(suite.verifies for suite in self.suites) or any(each.takes_hash for each in self.offerings)
 
     @property
     def c_flags(self) -> tuple[str, ...]:
@@ -78,6 +87,7 @@ class Library:
         """The names that `--with` takes."""
         for suite in self.suites:
             yield from (f"{scheme}-{suite.curve.name}" for scheme in SCHEMES if scheme in suite.schemes)
+        yield from (feature for offering in self.offerings for feature in offering.features())
         yield from [X25519] * self.x25519 + [*self.hashes] + [HMAC] * self.hmac
 
     def functions(self, suite: Suite) -> list[str]:
@@ -89,16 +99,21 @@ class Library:
     def symbols(self) -> list[str]:
         """Every public function."""
         names = [f"{suite.curve.name}_{name}" for suite in self.suites for name in self.functions(suite)]
+        names += [name for offering in self.offerings for name in offering.functions()]
         names += _X25519_FUNCTIONS * self.x25519 + _HASH_FUNCTIONS * bool(self.hashes) + _HMAC_FUNCTIONS * self.hmac
         return [f"{self.prefix}_{name}" for name in names]
 
 
-def library_of(names: Iterable[str], curves: Mapping[str, Curve], prefix: str, direct_lookups: bool) -> Library:
-    """What these features name, and no more. `curves` are the user's own, which come before the shipped ones."""
+def library_of(
+    names: Iterable[str], curves: Mapping[str, Curve], groups: Mapping[str, Any], prefix: str, direct_lookups: bool
+) -> Library:
+    """What these features name, and no more. `curves` and the tables of `groups` are the user's own."""
     schemes: dict[Curve, set[str]] = {}
     others = set()
-    for name in names:
-        folded = name.lower().replace("_", "-")
+    powers, rest = modexp.modexp_offerings([name.lower().replace("_", "-") for name in names])
+    sizes, rest = rsa.rsa_offerings(rest)
+    on_groups, rest = group_schemes.group_offerings(rest, groups, "The configuration")
+    for folded in rest:
         if (plain := folded.replace("-", "")) in (X25519, HMAC, *HASHES):
             others.add(plain)
             continue
@@ -106,17 +121,24 @@ def library_of(names: Iterable[str], curves: Mapping[str, Curve], prefix: str, d
         curve_name = folded.removeprefix(f"{scheme}-")
         if not scheme or (curve := curves.get(curve_name) or find_curve(curve_name)) is None:
             offered = (f"{each}-{curve}" for each in SCHEMES for curve in dict.fromkeys([*curves, *curve_names()]))
-            raise unknown("feature", name, [*offered, X25519, *HASHES, HMAC])
+            examples = *modexp.EXAMPLES, *rsa.EXAMPLES, *group_schemes.EXAMPLES
+            raise unknown("feature", folded, [*offered, *examples, X25519, *HASHES, HMAC])
         schemes.setdefault(curves.get(curve.name, curve), set()).add(scheme)
     suites = (Suite(curve, frozenset(schemes[curve])) for curve in sorted(schemes, key=lambda curve: curve.name))
     hashes = tuple(name for name in HASHES if name in others)
-    return Library(prefix, tuple(suites), direct_lookups, X25519 in others, hashes, HMAC in others)
+    library = Library(prefix, tuple(suites), direct_lookups, X25519 in others, hashes, HMAC in others)
+    offerings = *powers, *sizes, *on_groups
+    if doubled := {each.name for each in offerings} & {curve.name for curve in library.curves}:
+        raise BadInputError(f"A curve and a group are both named {quoted(min(doubled))}; rename one.")
+    return dataclasses.replace(library, offerings=offerings)
 
 
 def with_needed_hash(library: Library) -> Library:
     """Nonces are hashed with SHA-256, and it is the default for whatever cannot work without a hash."""
     takes_hash = library.hmac or any(ECKCDSA_VERIFY in suite.schemes for suite in library.suites)
-    if any(suite.signs for suite in library.suites) or (takes_hash and not library.hashes):
+    takes_hash |= any(each.takes_hash for each in library.offerings)
+    signs = any(suite.signs for suite in library.suites) or any(each.needs_sha256 for each in library.offerings)
+    if signs or (takes_hash and not library.hashes):
         return dataclasses.replace(
             library, hashes=tuple(each for each in HASHES if each in (*library.hashes, "sha256"))
         )

@@ -12,6 +12,9 @@ class Status(enum.IntEnum):
     LS_ERR_SIGNATURE = 5
     LS_ERR_RNG = 6
     LS_ERR_ENCODING = 7
+    LS_ERR_RANGE = 8
+    LS_ERR_KEY = 9
+    LS_ERR_DECRYPTION = 10
 
 
 # A header of that release may be included first, and then the later codes are macros.
@@ -26,4 +29,7 @@ MEANINGS = {
     Status.LS_ERR_SIGNATURE: "the signature is not valid",
     Status.LS_ERR_RNG: "the random generator failed, or gave no usable value",
     Status.LS_ERR_ENCODING: "the input is not strict DER",
+    Status.LS_ERR_RANGE: "a number is outside its range",
+    Status.LS_ERR_KEY: "a stored key or group is malformed or inconsistent",
+    Status.LS_ERR_DECRYPTION: "the ciphertext is not valid",
 }

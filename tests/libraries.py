@@ -19,7 +19,7 @@ from limbsmith.pipeline.planning.budget import choose_plan
 from limbsmith.pipeline.report import read_manifest
 from limbsmith.targets.curve import curve_names
 from limbsmith.targets.features import HASHES
-from limbsmith.verify.library.plan import KnownAnswers
+from limbsmith.verify.library.part import KnownAnswers
 
 SHIPPED_CURVES = curve_names()
 OWN_CURVES = ["small", "four", "zeroa", "short", "wei"]

@@ -13,7 +13,7 @@ from limbsmith.pipeline.functions import check_library
 from limbsmith.pipeline.report import read_manifest
 from limbsmith.targets.errors import CheckFailedError
 from limbsmith.targets.features import Library
-from limbsmith.verify.library.plan import KnownAnswers
+from limbsmith.verify.library.part import KnownAnswers
 
 # The library, the file, what to replace with what, the function that should then fail, and a part of the reason.
 FAULTS = [

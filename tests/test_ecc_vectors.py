@@ -9,7 +9,7 @@ from libraries import FORMS
 from native import passed_tests
 from support import read_report, shared_file
 
-from limbsmith.verify.library.plan import KnownAnswers
+from limbsmith.verify.library.part import KnownAnswers
 from limbsmith.verify.library.runner import Purse
 from limbsmith.verify.vectors import read_vectors
 

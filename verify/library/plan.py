@@ -1,52 +1,22 @@
 """Which functions a library has, and the checks of each."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import importlib
+from collections.abc import Iterator
 
-from limbsmith.targets.curve import Curve, curve_names, find_curve
 from limbsmith.targets.features import X25519, Library, Suite
 from limbsmith.verify.library.checks.der import der_checks
 from limbsmith.verify.library.checks.ecdsa import ecdsa_checks
 from limbsmith.verify.library.checks.eckcdsa import eckcdsa_checks
 from limbsmith.verify.library.checks.hashes import hash_checks
 from limbsmith.verify.library.checks.keys import key_checks
-from limbsmith.verify.library.checks.published import FIXED_NONCES, Files, published_checks
+from limbsmith.verify.library.checks.published import FIXED_NONCES, published_checks
 from limbsmith.verify.library.checks.refusals import refusal_checks
 from limbsmith.verify.library.checks.x25519 import x25519_checks
 from limbsmith.verify.library.client import Client, CurveClient, Machine
+from limbsmith.verify.library.part import KnownAnswers, Part
 from limbsmith.verify.library.prototypes import HASH_PROTOTYPES, HMAC_PROTOTYPES, X25519_PROTOTYPES
-from limbsmith.verify.library.runner import Check
-from limbsmith.verify.vectors import Vectors
 
 _X25519_BITS = 255
-
-
-@dataclass(frozen=True)
-class Part:
-    """A curve's functions, X25519's, or those of the hashes. `bits` is the size of its field, if it has one."""
-
-    title: str
-    api: Client
-    functions: Sequence[str]
-    checks: Sequence[Check]
-    bits: int = 0
-
-
-@dataclass(frozen=True)
-class KnownAnswers:
-    """Unless they are run `whole`, each function gets as many as its allowance pays for."""
-
-    vectors: Vectors = dataclasses.field(default_factory=dict)
-    whole: bool = False
-
-    def for_curve(self, curve: Curve) -> Files:
-        """A user's curve may be a shipped one by another name."""
-        for name in curve_names():
-            shipped = find_curve(name)
-            if shipped and all(getattr(shipped, key) == getattr(curve, key) for key in ("p", "b", "gx", "gy", "n")):
-                return self.vectors.get(name, {})
-        return {}
 
 
 def parts_of(library: Library, machine: Machine, known: KnownAnswers) -> Iterator[Part]:
@@ -56,6 +26,9 @@ def parts_of(library: Library, machine: Machine, known: KnownAnswers) -> Iterato
         yield Part("the hashes", api, hashing, list(hash_checks(api)))
     for suite in library.suites:
         yield _curve_part(library, suite, CurveClient(machine, library.prefix, suite.curve), known)
+    for offering in library.offerings:
+        module = importlib.import_module(f"limbsmith.verify.library.checks.{offering.topic}")
+        yield module.part_of(offering, machine, library.prefix, known)
     if library.x25519:
         checks = [*x25519_checks(api), *published_checks(api, known.vectors.get(X25519, {}), known.whole)]
         yield Part("X25519", api, list(X25519_PROTOTYPES), checks, _X25519_BITS)

@@ -82,14 +82,16 @@ class AlgebraicProof:
         return {monomial: coefficient for monomial, coefficient in terms if coefficient % divisor}
 
     def _declare_modulus(self, wires: Sequence[Wire]) -> None:
-        """N, and then the V for which N * V = -1 modulo the capacity, and so modulo W in their lowest limbs."""
+        """N, and then the V for which N * V = -1 modulo V's capacity, and so modulo W in their lowest limbs."""
         contract, count = self._contract, self._contract.limbs
-        modulus, inverse = (self._facts.new_atom(1, contract.capacity - 1) for _ in range(2))
-        self._facts.modulus = modulus
+        inverse_bits = contract.inverse_length * contract.limb_bits
+        self._facts.modulus = modulus = self._facts.new_atom(1, contract.capacity - 1)
+        inverse = self._facts.new_atom(1, max(1 << inverse_bits, 2) - 1)
         self._modulus = self._declare(wires[:count], modulus)
-        self._declare(wires[count:], inverse)
-        (lowest,) = multiply(self._exact[wires[0]], self._exact[wires[count]])
-        self._words.multiples.inverses = {lowest: contract.limb_bits, (inverse, modulus): count * contract.limb_bits}
+        if inverse_bits:
+            self._declare(wires[count : count + contract.inverse_length], inverse)
+            (lowest,) = multiply(self._exact[wires[0]], self._exact[wires[count]])
+            self._words.multiples.inverses = {lowest: contract.limb_bits, (inverse, modulus): inverse_bits}
 
     def _declare_operand(self, wires: Sequence[Wire]) -> Polynomial:
         contract = self._contract

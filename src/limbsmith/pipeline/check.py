@@ -12,7 +12,7 @@ from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.verify.families import trusts_compiler
 from limbsmith.verify.image import Image
 from limbsmith.verify.kernel import prove_kernel
-from limbsmith.verify.library.plan import KnownAnswers
+from limbsmith.verify.library.part import KnownAnswers
 from limbsmith.verify.trials import emulate_kernel
 from limbsmith.verify.verdict import FunctionVerdict, KernelVerdict
 

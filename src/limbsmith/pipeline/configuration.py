@@ -14,6 +14,7 @@ from limbsmith.targets.curve import Curve
 from limbsmith.targets.documents import check_keys, read_toml
 from limbsmith.targets.errors import BadInputError, unknown
 from limbsmith.targets.features import Library, library_of, with_needed_hash
+from limbsmith.targets.group_schemes import group_offerings, group_tables
 from limbsmith.targets.numbers import parse_size
 from limbsmith.targets.target import Target, load_target, target_argument
 
@@ -32,6 +33,7 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
     "optimize": str,
     "progress": bool,
     "curves": dict,
+    "groups": dict,
 }
 
 
@@ -47,8 +49,9 @@ class Configuration:
     prefix: str | None = None
     optimize: str | None = None
     progress: bool | None = None
-    # As the file's [curves.NAME] tables.
+    # As the file's [curves.NAME] and [groups.NAME] tables.
     curves: Mapping[str, Mapping[str, Any]] | None = None
+    groups: Mapping[str, Mapping[str, Any]] | None = None
 
     def over(self, defaults: "Configuration") -> "Configuration":
         return dataclasses.replace(defaults, **{key: value for key, value in vars(self).items() if value is not None})
@@ -63,6 +66,7 @@ def read_configuration(path: str | Path) -> Configuration:
     if table.get("target", "").lower().endswith(".toml"):
         table["target"] = path.parent / table["target"]
     configured_curves(table.get("curves", {}), path)
+    group_offerings([], table.get("groups", {}), path)
     return Configuration(features=table.pop("with", None), **table)
 
 
@@ -91,7 +95,8 @@ def resolve(configuration: Configuration) -> BuildRequest:
     def is_direct(cached: bool) -> bool:
         return lookups == "direct" or (lookups == "auto" and not cached)
 
-    named = library_of(_names(configuration.features), curves, prefix, is_direct(target.cached_ram))
+    groups = configuration.groups or {}
+    named = library_of(_names(configuration.features), curves, groups, prefix, is_direct(target.cached_ram))
     for curve in named.curves:
         _check_form(curve, target)
     library = dataclasses.replace(
@@ -101,7 +106,8 @@ def resolve(configuration: Configuration) -> BuildRequest:
         compiled_small=optimize == SIZE,
     )
 
-    words = ["limbsmith", "build", *["limbsmith.toml"] * any(curve.name in curves for curve in library.curves)]
+    needs_file = any(curve.name in curves for curve in library.curves) or bool(group_tables(library.offerings))
+    words = ["limbsmith", "build", *["limbsmith.toml"] * needs_file]
     words += "--target", target_argument(target), "--with", ",".join(named.features()), "--optimize", optimize
     for flag, size in ("--flash", flash), ("--ram", ram):
         words += [flag, str(size)] * (size is not None)

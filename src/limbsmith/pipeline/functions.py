@@ -17,7 +17,8 @@ from limbsmith.verify.families import family_for, toolchain_for
 from limbsmith.verify.footprint import Footprint
 from limbsmith.verify.image import Image
 from limbsmith.verify.library.checks.published import FIXED_NONCES
-from limbsmith.verify.library.plan import KnownAnswers, Part, fixed_nonce_parts, parts_of
+from limbsmith.verify.library.part import KnownAnswers, Part
+from limbsmith.verify.library.plan import fixed_nonce_parts, parts_of
 from limbsmith.verify.library.prototypes import Kind
 from limbsmith.verify.library.runner import Allowance, Outcome, run_checks
 from limbsmith.verify.toolchain import BuildError

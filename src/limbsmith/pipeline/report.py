@@ -15,7 +15,8 @@ from limbsmith.targets.contracts import contract_from_json
 from limbsmith.targets.curve import weaknesses
 from limbsmith.targets.documents import read_text
 from limbsmith.targets.errors import BadInputError
-from limbsmith.targets.features import REVISION, Library, library_of
+from limbsmith.targets.features import HASHES, HMAC, REVISION, Library, library_of
+from limbsmith.targets.group_schemes import group_tables
 from limbsmith.targets.target import Target, target_from_table
 from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS
@@ -98,8 +99,10 @@ class Report:
 
     @property
     def warnings(self) -> list[str]:
-        curves = self.manifest.library.curves if self.manifest.library else ()
-        return [sentence for curve in curves for sentence in weaknesses(curve)]
+        if (library := self.manifest.library) is None:
+            return []
+        found = [*map(weaknesses, library.curves), *(offering.warnings() for offering in library.offerings)]
+        return [sentence for sentences in found for sentence in sentences]
 
     def problems(self) -> Iterator[str]:
         for kernel in self.kernels:
@@ -139,6 +142,7 @@ class Report:
                 "revision": library.revision,
                 "with": list(library.features()),
                 "curves": curve_tables(library.curves),
+                "groups": group_tables(library.offerings),
                 "lookups": "direct" if library.direct_lookups else "scan",
                 "flash_lookups": "direct" if library.direct_flash_lookups else "scan",
                 "progress": library.progress,
@@ -172,7 +176,9 @@ def _library_assumptions(manifest: Manifest) -> Iterator[str]:
         "RAM": (library.direct_lookups, manifest.target.cached_ram),
         "flash": (library.direct_flash_lookups, manifest.target.has_cached_flash),
     }
-    for memory, (direct, cached) in memories.items() if any(suite.has_secrets for suite in library.suites) else ():
+    for memory, (direct, cached) in (
+        memories.items() if library.offerings or any(suite.has_secrets for suite in library.suites) else ()
+    ):
         if direct and cached:
             yield f"Secrets index cached {memory} (--lookups direct), so cache timing may leak the key."
         elif direct:
@@ -255,7 +261,7 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
     if library := document.get("library"):
         manifest.library = _library(library)
         manifest.plan = dict(library.get("plan", {}))
-        if not kernels and (manifest.library.suites or manifest.library.x25519 or not manifest.library.hashes):
+        if not kernels and not set(manifest.library.features()) <= {*HASHES, HMAC}:
             raise ValueError("it lists no kernel")
     return manifest
 
@@ -263,7 +269,13 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
 def _library(table: Mapping[str, Any]) -> Library:
     """The first revision lacks every key that has a default here."""
     curves = configured_curves(table.get("curves", {}), "its curves")
-    named = library_of(table["with"], curves, check_identifier(table["prefix"], "prefix"), table["lookups"] == "direct")
+    named = library_of(
+        table["with"],
+        curves,
+        table.get("groups", {}),
+        check_identifier(table["prefix"], "prefix"),
+        table["lookups"] == "direct",
+    )
     if (revision := table.get("revision", 1)) not in range(1, REVISION + 1):
         raise BadInputError(f"this release reads libraries up to revision {REVISION}, not {revision!r}.")
     return dataclasses.replace(

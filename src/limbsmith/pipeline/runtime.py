@@ -14,8 +14,8 @@ from limbsmith.targets.features import ECDSA, ECDSA_VERIFY, Library
 from limbsmith.targets.status import LAST_OF_FIRST_RELEASE, MEANINGS
 from limbsmith.verify.verdict import KernelVerdict
 
-_SHARED_NAMES = r"(?:status|OK|rng|hash_state|hmac_state|MUST_USE)\b|ERR_|MAX_|hash\b(?!\.[ch])"
-_OWN_NAME = re.compile(rf"\b(ls|LS)_(?!{_SHARED_NAMES})(curve|CURVE|ring|RING)?|\blimbsmith(?=\.h)")
+_SHARED_NAMES = r"(?:status|OK|rng|hash_state|hmac_state|MUST_USE)\b|ERR_|MAX_|(?:hash|blob)\b(?!\.[ch])"
+_OWN_NAME = re.compile(rf"\b(ls|LS)_(?!{_SHARED_NAMES})((?i:curve|ring|big|modexp|rsa|group))?|\blimbsmith(?=\.h)")
 _COMPRESSION = {"sha224": "sha256", "sha256": "sha256", "sha384": "sha512", "sha512": "sha512"}
 # The frame of a kernel in C is up to the compiler, so the runtime wipes room for this many operands.
 _COMPILED_FRAME_NUMBERS = 32
@@ -33,11 +33,13 @@ def library_files(
     """The stacks tell the runtime how much to wipe. The verdicts add each kernel's figures to its comment."""
     target, prefix, command = request.target, library.prefix, request.command
     number_bytes = max((part.limbs * part.limb_bits // 8 for part in parts), default=0)
+    # The frames of a big ring hold none.
+    ring_bytes = max((part.limbs * part.limb_bits // 8 for part in parts if "ls_ring" in part.sources), default=0)
     deepest = max(
         (_COMPILED_FRAME_NUMBERS * number_bytes if each is None else each for each in kernel_stacks), default=0
     )
     config = render(
-        "ls_config.h", limb_bits=target.limb_bits, library=library, kernel_stack=deepest + _LOCAL_NUMBERS * number_bytes
+        "ls_config.h", limb_bits=target.limb_bits, library=library, kernel_stack=deepest + _LOCAL_NUMBERS * ring_bytes
     )
     bodies = {f"{prefix}_config.h": _renamed(config, prefix, ""), **_runtime(_common_sources(library), prefix, "")}
     bodies |= _parts(parts, prefix)
@@ -55,6 +57,7 @@ def library_files(
         statuses=MEANINGS,
         statuses_of_first_release=LAST_OF_FIRST_RELEASE,
         shared_types=_runtime_files()["shared_types.h"],
+        blob_types=_runtime_files()["blob_types.h"],
     )
     measured = {verdict.contract.symbol: verdict for verdict in verdicts}
     for symbol, kernel in kernels.items():
@@ -71,8 +74,10 @@ def public_header(prefix: str) -> str:
 def _common_sources(library: Library) -> Iterator[str]:
     schemes = {scheme for suite in library.suites for scheme in suite.schemes}
     yield "ls_memory"
-    if library.suites or library.x25519:
+    if library.suites or library.x25519 or library.offerings:
         yield from ("ls_number", "ls_call")
+    for offering in library.offerings:
+        yield from ("ls_blob", *offering.shared_sources())
     if library.hashes:
         yield from ("ls_hash", "ls_hash_core", "ls_hash_words")
     for name in library.hashes:
@@ -96,7 +101,7 @@ def _parts(parts: Sequence[Part], prefix: str) -> dict[str, str]:
             symbols.setdefault(constant, f"{part.stem}_{name}")
         own = part.stem.removeprefix(f"{prefix}_")
         bodies |= _runtime(part.sources, prefix, own)
-        for name in ("ls_ring_kernels.h", "ls_ring_constants.c"):
+        for name in ["ls_ring_kernels.h", *["ls_ring_constants.c"] * bool(part.constants)]:
             bodies[_renamed(name, prefix, own)] = render(name, part=part, symbols=symbols, prefix=prefix)
     return bodies
 
@@ -107,7 +112,7 @@ def _runtime_files() -> dict[str, str]:
 
 
 def _runtime(sources: Iterable[str], prefix: str, own: str) -> dict[str, str]:
-    """Each source with its header. `own` is what "curve" and "ring" stand for."""
+    """Each source with its header. `own` is what words such as "curve" and "ring" stand for."""
     files = _runtime_files()
     names = [name for source in sources for name in (f"{source}.c", f"{source}.h") if name in files]
     return {_renamed(name, prefix, own): _renamed(files[name], prefix, own) for name in names}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib
 import math
 import re
 import tempfile
@@ -14,14 +15,15 @@ from limbsmith.generator.kernel import Kernel
 from limbsmith.pipeline.check import Progress
 from limbsmith.pipeline.configuration import SIZE, BuildRequest
 from limbsmith.pipeline.export import write_files
+from limbsmith.pipeline.planning.component import Component
 from limbsmith.pipeline.planning.curves import CurveCode
 from limbsmith.pipeline.planning.groups import Group
 from limbsmith.pipeline.planning.part import Part
-from limbsmith.pipeline.planning.rings import Style, x25519_ring
-from limbsmith.pipeline.planning.tables import Tables
+from limbsmith.pipeline.planning.rings import Style
+from limbsmith.pipeline.planning.x25519 import X25519Code
 from limbsmith.pipeline.runtime import library_files
 from limbsmith.targets.errors import BadInputError
-from limbsmith.targets.features import HASHES, X25519, Library
+from limbsmith.targets.features import HASHES, Library
 from limbsmith.verify.families import toolchain_for
 from limbsmith.verify.footprint import Footprint
 from limbsmith.verify.toolchain import BuildError
@@ -105,36 +107,30 @@ class _Code:
     """A library's code in one style, with its C compiled for size."""
 
     def __init__(self, request: BuildRequest, style: Style) -> None:
-        self._request, library = request, request.library
-        self._curves = [CurveCode(suite, library, style, request.target) for suite in library.suites]
-        self._x25519 = x25519_ring(library.prefix, style, request.target) if library.x25519 else None
-        self._style = style
-        self._plans: dict[tuple[Tables, ...], Plan] = {}
+        library, target = request.library, request.target
+        self._request = request
+        self._components: list[Component] = [CurveCode(suite, library, style, target) for suite in library.suites]
+        for offering in library.offerings:
+            module = importlib.import_module(f"limbsmith.pipeline.planning.{offering.topic}")
+            self._components.append(module.Code(offering, library, style, target))
+        self._with_tables = max(len(self._components), 1)
+        self._components += [X25519Code(library, style, target)] if library.x25519 else []
+        self._plans: dict[str, Plan] = {}
 
     def plan(self, table_room: Room) -> Plan:
-        """The curves share the flash for tables. No two use their RAM at once."""
-        flash = max(table_room.flash, 0) / max(len(self._curves), 1)
-        tables = tuple(curve.chooser.best(flash, max(table_room.ram, 0)) for curve in self._curves)
-        if tables not in self._plans:
-            self._plans[tables] = self._plan(tables)
-        return self._plans[tables]
-
-    def _plan(self, chosen: Sequence[Tables]) -> Plan:
-        parts: list[Part] = []
-        groups: list[Group] = []
-        choices, slowness = {}, 0.0
-        for suite, curve, tables in zip(self._request.library.suites, self._curves, chosen, strict=True):
-            more_parts, more_groups = curve.parts(tables)
-            parts, groups = parts + more_parts, groups + more_groups
-            choices[suite.curve.name] = curve.choices(tables)
-            slowness += curve.chooser.slowness(tables)
-        if ring := self._x25519:
-            parts, groups = [*parts, ring.part], groups + ring.groups
-            choices[X25519] = {"kernels": self._style.tier, "inversion": ring.inversion}
-            step = ring.times["ladder_sum"] + ring.times["ladder_double"]
-            slowness += math.log(ring.bits * step + ring.times["invert"])
-        library = dataclasses.replace(self._request.library, compiled_small=True)
-        return Plan(self._request, library, parts, groups, choices, slowness)
+        """The components share the flash for tables. No two use their RAM at once."""
+        flash, ram = max(table_room.flash, 0) / self._with_tables, max(table_room.ram, 0)
+        pieces = {component.name: component.piece(flash, ram) for component in self._components}
+        choices = {name: piece.choices for name, piece in pieces.items()}
+        plan = Plan(
+            self._request,
+            dataclasses.replace(self._request.library, compiled_small=True),
+            [part for piece in pieces.values() for part in piece.parts],
+            [group for piece in pieces.values() for group in piece.groups],
+            choices,
+            sum(piece.slowness for piece in pieces.values()),
+        )
+        return self._plans.setdefault(repr(choices), plan)
 
     def fitted(self, room: Room, table_room: Room) -> Plan | None:
         if (ideal := self.plan(table_room)).fits(room):
@@ -202,7 +198,7 @@ def _limit(budget: int | None, installed: int | None, share: float) -> float:
 
 def _with_spare_hashes(plan: Plan, room: Room) -> Plan:
     """A signature scheme takes any hash, so unless flash is short they all come with it."""
-    if plan.request.flash is not None or not any(suite.verifies for suite in plan.library.suites):
+    if plan.request.flash is not None or not plan.library.takes_hash:
         return plan
     fuller = dataclasses.replace(plan, library=dataclasses.replace(plan.library, hashes=HASHES, hmac=True))
     return fuller if fuller.fits(room) else plan

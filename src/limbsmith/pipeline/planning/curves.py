@@ -8,6 +8,7 @@ from typing import Any
 from limbsmith.generator.curve_model import model_of
 from limbsmith.generator.kernel import can_roll
 from limbsmith.generator.tables import comb_entries, odd_multiples
+from limbsmith.pipeline.planning.component import Piece
 from limbsmith.pipeline.planning.groups import Group, field_group, lookup_group
 from limbsmith.pipeline.planning.part import Part
 from limbsmith.pipeline.planning.rings import Ring, Style
@@ -52,7 +53,8 @@ class CurveCode:
         self._add_order()
         self._add_constants()
         times = self.field.times | {"order_invert": self.order.times.get("invert", 0)}
-        self.chooser = TableChooser(suite, library, target, times)
+        self.name = curve.name
+        self._chooser = TableChooser(suite, library, target, times)
 
     def _add_field(self) -> None:
         field, curve, target = self.field, self._curve, self._target
@@ -128,7 +130,11 @@ class CurveCode:
             assert point is not None
             yield from (self._model.scaled(each, power, self.field.r_bits) for power, each in enumerate(point, 2))
 
-    def parts(self, tables: Tables) -> tuple[list[Part], list[Group]]:
+    def piece(self, flash: float, ram: float) -> Piece:
+        tables = self._chooser.best(flash, ram)
+        return Piece(*self._parts(tables), self._choices(tables), self._chooser.slowness(tables))
+
+    def _parts(self, tables: Tables) -> tuple[list[Part], list[Group]]:
         """With these tables, and the groups that hold their kernels."""
         field, comb, library = copy.copy(self.field), tables.comb, self._library
         field.part, field.groups, field.times = field.part.copy(), list(field.groups), dict(field.times)
@@ -161,7 +167,7 @@ class CurveCode:
                 field.adopt(lookup_group(symbol, entries, 2 * part.limbs, self._target), {name: symbol})
         return [part, self.order.part], field.groups + self.order.groups
 
-    def choices(self, tables: Tables) -> dict[str, Any]:
+    def _choices(self, tables: Tables) -> dict[str, Any]:
         """For the report."""
         suite, comb = self._suite, tables.comb
         choices: dict[str, Any] = {
@@ -176,4 +182,4 @@ class CurveCode:
         if suite.verifies:
             choices["order_inversion"] = self.order.inversion
             choices["verify_windows"] = [tables.base_window, tables.key_window]
-        return choices | {"table_flash": self.chooser.table_bytes(tables), "table_ram": self.chooser.ram(tables)}
+        return choices | {"table_flash": self._chooser.table_bytes(tables), "table_ram": self._chooser.ram(tables)}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from limbsmith.generator.big import BigRequest, big_kernels
 from limbsmith.generator.field import FieldRequest, field_kernels
 from limbsmith.generator.inversion import Divsteps, plan_divsteps
 from limbsmith.generator.ir import COMMENT, Symbol
@@ -148,6 +149,14 @@ def divsteps_group(
         return plans[-1].kernels
 
     return _for_each_processor(target, make), plans[0]
+
+
+@_remembered
+def big_group(stem: str, bits: int, tier: Tier, public_data: bool, target: Target) -> Group:
+    request = BigRequest(stem, bits, tier, public_data)
+    if tier == "rolled":
+        return Group(target, big_kernels(request, fallback_for(target) or target))
+    return _for_each_processor(target, lambda chip, end: big_kernels(dataclasses.replace(request, suffix=end), chip))
 
 
 @_remembered

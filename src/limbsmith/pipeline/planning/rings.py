@@ -126,12 +126,3 @@ class Ring:
                 return
         self.inversion, part.defines["DIVSTEPS"] = "addition chain", 0
         self.add_chain("inverse", self.modulus - 2)
-
-
-def x25519_ring(prefix: str, style: Style, target: Target) -> Ring:
-    ring = Ring(prefix, "x25519", "X25519", 2**255 - 19, 255, target)
-    ring.add_plain_kernels(style.tier == "rolled")
-    ring.add_field({"ladder_sum": "ladder-sum", "ladder_double": "ladder-double"}, style.tier, None)
-    ring.add_inversion(style.field_divsteps, style.tier)
-    ring.part.sources.append("ls_x25519_ladder")
-    return ring

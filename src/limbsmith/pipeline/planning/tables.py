@@ -7,14 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from limbsmith.generator.tables import MOST_TEETH, Comb, safe_combs
+from limbsmith.pipeline.planning.component import SCAN_TIME, cheapest
 from limbsmith.targets.features import ECDH, Library, Suite
 from limbsmith.targets.target import Target
 
-# What a byte of table must save to be worth its room, as a share of an operation's time: 1% for each KiB on a
-# microcontroller, and a tenth of that on a machine with memory to spare. Stack is only borrowed, so it costs half.
-_PRICE, _HOST_PRICE = 1e-5, 1e-6
-# The time of reading one limb of a table that is scanned.
-_SCAN_TIME = {"avr": 5.5, "thumb": 4, "x86": 1, "c": 2}
 _WIDEST_SLIDING_WINDOW = 10
 # Roughly what sliding windows add in code. The budget is held to the measured size in the end.
 _SLIDING_CODE = 256
@@ -72,7 +68,6 @@ class TableChooser:
         return self._bytes(3 * (max(tables.entries, tables.key_entries) - 1))
 
     def slowness(self, tables: Tables) -> float:
-        """The logarithms of the operations' times, added up, so that halving any one of them counts the same."""
         suite = self.suite
         times = [self._windows(tables.window)] * (ECDH in suite.schemes)
         if suite.has_secrets:
@@ -83,21 +78,22 @@ class TableChooser:
 
     def best(self, flash: float, ram: float) -> Tables:
         """The fastest that are worth their room, and take no more than this."""
-        suite, price = self.suite, _HOST_PRICE if self.target.isa == "x86" else _PRICE
+        suite = self.suite
 
-        def cheapest(options: list[Tables]) -> Tables:
-            fitting = (each for each in options if self.flash(each) <= flash and self.ram(each) <= ram)
-            return min(fitting, key=lambda each: self.slowness(each) + price * (self.flash(each) + self.ram(each) / 2))
+        def pick(options: list[Tables]) -> Tables:
+            return cheapest(
+                options, self.target, flash, ram, lambda each: (self.slowness(each), self.flash(each), self.ram(each))
+            )
 
         sliding = range(1, _WIDEST_SLIDING_WINDOW + 1) if suite.verifies else [1]
         combs = [None, *(safe_combs(suite.curve.n) if suite.has_secrets else [])]
-        tables = cheapest([Tables(1, comb, width, min(width, 2)) for comb, width in itertools.product(combs, sliding)])
+        tables = pick([Tables(1, comb, width, min(width, 2)) for comb, width in itertools.product(combs, sliding)])
         widths = range(1, MOST_TEETH + 1) if tables.comb and ECDH in suite.schemes else [1]
         pairs = itertools.product(widths, sliding[1:] if tables.base_window > 1 else [1])
-        return cheapest([dataclasses.replace(tables, window=width, key_window=other) for width, other in pairs])
+        return pick([dataclasses.replace(tables, window=width, key_window=other) for width, other in pairs])
 
     def _addition(self, entries: int, direct: bool) -> float:
-        scan = 0 if direct else _SCAN_TIME[self.target.isa] * entries * 2 * self._limbs
+        scan = 0 if direct else SCAN_TIME[self.target.isa] * entries * 2 * self._limbs
         return self.times["align"] + self.times["add"] + scan
 
     def _odd_multiples(self, entries: int) -> int:

@@ -1,0 +1,140 @@
+#include "ls_big.h"
+
+#define INVERSE (LS_BIG_LIMBS)
+#define FOLD (INVERSE + LS_BIG_INVERSE_LIMBS)
+#define INVERSE_BITS (LS_BIG_INVERSE_LIMBS * LS_LIMB_BITS)
+
+unsigned ls_big_is_nonzero(const ls_limb *a, ls_limb *scratch) {
+    ls_zero(scratch, LS_BIG_LIMBS);
+    return ls_big_sub(scratch, scratch, a);
+}
+
+void ls_big_subtract_if_able(ls_limb *a, const ls_limb *bound, ls_limb *scratch) {
+    ls_big_select(a, scratch, a, ls_big_sub(scratch, a, bound));
+}
+
+void ls_big_set(ls_limb *out, ls_limb value) {
+    ls_zero(out, LS_BIG_LIMBS);
+    out[0] = value;
+}
+
+void ls_big_unscale(ls_limb *a, const ls_limb *modulus, ls_limb *scratch) {
+    ls_big_set(scratch, 1);
+    ls_big_modmul(a, a, scratch, modulus);
+}
+
+static unsigned top_bit(const ls_limb *modulus) {
+    unsigned position = LS_BIG_LIMBS * LS_LIMB_BITS - 1;
+    while (position && !ls_bit(modulus, position)) {
+        position--;
+    }
+    return position;
+}
+
+void ls_big_power_of_two(ls_limb *out, unsigned exponent, const ls_limb *modulus) {
+    const unsigned top = top_bit(modulus);
+    unsigned reached = exponent < top ? exponent : top;
+    ls_zero(out, LS_BIG_LIMBS);
+    out[reached / LS_LIMB_BITS] = (ls_limb)((ls_limb)1 << reached % LS_LIMB_BITS);
+    for (; reached < exponent; reached++) {
+        ls_big_modadd(out, out, out, modulus);
+        LS_PROGRESS();
+    }
+}
+
+static int is_usable(const ls_limb *modulus) {
+    return ls_bit(modulus, 0) && top_bit(modulus);
+}
+
+#if LS_BIG_INVERSE_LIMBS
+/* Takes N from -1 wherever that clears the lowest bit, and halves: those places are the bits of -1/N. */
+static void find_inverse(ls_limb *inverse, const ls_limb *modulus, ls_limb *rest, ls_limb *scratch) {
+    ls_big_set(scratch, 1);
+    ls_zero(rest, LS_BIG_LIMBS);
+    (void)ls_big_sub(rest, rest, scratch);
+    ls_zero(inverse, LS_BIG_INVERSE_LIMBS);
+    for (unsigned position = 0; position < INVERSE_BITS; position++) {
+        const unsigned bit = ls_bit(rest, 0);
+        inverse[position / LS_LIMB_BITS] |= (ls_limb)((ls_limb)bit << position % LS_LIMB_BITS);
+        (void)ls_big_sub(scratch, rest, modulus);
+        ls_big_select(rest, rest, scratch, bit);
+        ls_shift_right(rest, LS_BIG_INVERSE_LIMBS, 1);
+        LS_PROGRESS();
+    }
+}
+#endif
+
+/* R^2 is 2^r, scaled. A scaled square doubles the exponent, so only r's odd part takes additions. */
+static void find_r_squared(ls_limb *out, const ls_limb *modulus) {
+    unsigned odd_part = LS_BIG_R_BITS;
+    unsigned squarings = 0;
+    for (; odd_part && odd_part % 2 == 0; odd_part /= 2) {
+        squarings++;
+    }
+    ls_big_power_of_two(out, LS_BIG_R_BITS + odd_part, modulus);
+    while (squarings--) {
+        ls_big_modsqr(out, out, modulus);
+        LS_PROGRESS();
+    }
+}
+
+static int take(ls_limb *out, unsigned limbs, const ls_blob *blob, unsigned field, unsigned form, unsigned parameter) {
+    ls_span span;
+    return blob && ls_blob_find(&span, blob, field, form, parameter) && ls_span_decode(out, limbs, &span);
+}
+
+static int complete(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob, unsigned field, ls_limb *scratch) {
+    if (!is_usable(modulus)) {
+        return 0;
+    }
+#if LS_BIG_INVERSE_LIMBS
+    if (!take(modulus + INVERSE, LS_BIG_INVERSE_LIMBS, blob, field, LS_BLOB_NEGATED_INVERSE, INVERSE_BITS)) {
+        find_inverse(modulus + INVERSE, modulus, r_squared, scratch);
+    }
+#endif
+#if LS_BIG_FOLD_BITS
+    if (!take(modulus + FOLD, LS_BIG_LIMBS, blob, field, LS_BLOB_POWER_OF_TWO, LS_BIG_FOLD_BITS)) {
+        ls_big_power_of_two(modulus + FOLD, LS_BIG_FOLD_BITS, modulus);
+    }
+#endif
+    if (!take(r_squared, LS_BIG_LIMBS, blob, field, LS_BLOB_POWER_OF_TWO, 2 * LS_BIG_R_BITS)) {
+        find_r_squared(r_squared, modulus);
+    }
+    (void)scratch;
+    return 1;
+}
+
+int ls_big_prepare(ls_limb *modulus, ls_limb *r_squared, ls_limb *scratch) {
+    return complete(modulus, r_squared, NULL, 0, scratch);
+}
+
+int ls_big_open(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob, unsigned field, ls_limb *scratch) {
+    return take(modulus, LS_BIG_LIMBS, blob, field, LS_BLOB_VALUE, 0) &&
+           complete(modulus, r_squared, blob, field, scratch);
+}
+
+static unsigned differs(ls_limb *a, const ls_limb *b, ls_limb *scratch) {
+    (void)ls_big_sub(a, a, b);
+    return ls_big_is_nonzero(a, scratch);
+}
+
+int ls_big_is_consistent(const ls_limb *modulus, const ls_limb *r_squared, ls_limb *scratch) {
+    ls_limb *const second = scratch + LS_BIG_LIMBS;
+    unsigned wrong = 0;
+#if LS_BIG_INVERSE_LIMBS
+    ls_zero(scratch, LS_BIG_LIMBS);
+    find_inverse(scratch, modulus, second, second + LS_BIG_LIMBS);
+    ls_zero(second, LS_BIG_LIMBS);
+    ls_copy(second, modulus + INVERSE, LS_BIG_INVERSE_LIMBS);
+    wrong |= differs(scratch, second, second);
+#endif
+#if LS_BIG_FOLD_BITS
+    ls_big_power_of_two(scratch, LS_BIG_FOLD_BITS, modulus);
+    wrong |= differs(scratch, modulus + FOLD, second);
+#endif
+    if (wrong) {
+        return 0;
+    }
+    find_r_squared(scratch, modulus);
+    return !differs(scratch, r_squared, second);
+}

@@ -1,0 +1,68 @@
+"""The stored form of RSA keys and groups. It is the same for every target, and every number in it is big-endian.
+
+A blob is "LS", the version, the kind and its whole length in two bytes, and then records in any order. A record is a
+field, a form, a parameter in two bytes, a length in two bytes, and that many bytes. Readers skip unknown records.
+"""
+
+import enum
+import struct
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+VERSION = 1
+_HEADER, _RECORD = struct.Struct(">2sBBH"), struct.Struct(">BBHH")
+
+
+class Kind(enum.IntEnum):
+    RSA_PUBLIC = 1
+    RSA_PRIVATE = 2
+    GROUP = 3
+
+
+class Field(enum.IntEnum):
+    N = 1
+    E = 2
+    P = 3
+    Q = 4
+    DP = 5
+    DQ = 6
+    Q_INVERSE = 7
+    G = 8
+
+
+class Form(enum.IntEnum):
+    """The field X itself, or something precomputed, which a build that wants another parameter computes again."""
+
+    VALUE = 0
+    # -1/X modulo 2^parameter
+    NEGATED_INVERSE = 1
+    # 2^parameter modulo X
+    POWER_OF_TWO = 2
+
+
+class Record(NamedTuple):
+    field: Field
+    form: Form
+    parameter: int
+    content: bytes
+
+
+def value_record(field: Field, value: int, length: int | None = None) -> Record:
+    return Record(field, Form.VALUE, 0, value.to_bytes(length or -(-value.bit_length() // 8), "big"))
+
+
+def modulus_records(
+    field: Field, modulus: int, length: int, inverse_bits: int, powers: Iterable[int]
+) -> Iterator[Record]:
+    """An odd modulus of `length` bytes, with its constants."""
+    yield value_record(field, modulus, length)
+    if inverse_bits:
+        inverse = -pow(modulus, -1, 1 << inverse_bits) % (1 << inverse_bits)
+        yield Record(field, Form.NEGATED_INVERSE, inverse_bits, inverse.to_bytes(inverse_bits // 8, "big"))
+    for power in sorted(set(powers) - {0}):
+        yield Record(field, Form.POWER_OF_TWO, power, pow(2, power, modulus).to_bytes(length, "big"))
+
+
+def pack(kind: Kind, records: Iterable[Record]) -> bytes:
+    body = b"".join(_RECORD.pack(*each[:3], len(each.content)) + each.content for each in records)
+    return _HEADER.pack(b"LS", VERSION, kind, _HEADER.size + len(body)) + body
