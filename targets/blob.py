@@ -66,3 +66,15 @@ def modulus_records(
 def pack(kind: Kind, records: Iterable[Record]) -> bytes:
     body = b"".join(_RECORD.pack(*each[:3], len(each.content)) + each.content for each in records)
     return _HEADER.pack(b"LS", VERSION, kind, _HEADER.size + len(body)) + body
+
+
+def group_blob(p: int, q: int, g: int) -> bytes:
+    """With the constants that Montgomery's and the folded products take, for limbs of any size."""
+    p_records, q_records = _constants(Field.P, p), _constants(Field.Q, q)
+    return pack(Kind.GROUP, [*p_records, *q_records, value_record(Field.G, g, -(-p.bit_length() // 8))])
+
+
+def _constants(field: Field, modulus: int) -> Iterator[Record]:
+    widths = [-(-modulus.bit_length() // limb_bits) * limb_bits for limb_bits in (8, 32, 64)]
+    powers = [power for width in widths for power in (width, 3 * width // 2, 2 * width)]
+    return modulus_records(field, modulus, widths[0] // 8, widths[-1], powers)
