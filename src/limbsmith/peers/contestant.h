@@ -6,10 +6,23 @@
 #include <stdint.h>
 #include <sys/random.h>
 
-enum operation { MUL, SQR, ECDH, ECDSA_SIGN, ECDSA_VERIFY, ECKCDSA_SIGN };
+enum operation {
+    MUL,
+    SQR,
+    ECDH,
+    ECDSA_SIGN,
+    ECDSA_VERIFY,
+    ECKCDSA_SIGN,
+    RSA_PRIVATE,
+    RSA_PUBLIC,
+    FIELD_DH,
+    KCDSA_SIGN
+};
 enum curve { P256, P192, BRAINPOOL_P256R1 };
 enum domain { DOMAIN_P, DOMAIN_A, DOMAIN_B, DOMAIN_GX, DOMAIN_GY, DOMAIN_N, DOMAIN_NUMBERS };
-enum { MOST_BYTES = 1024, MOST_LIMBS = MOST_BYTES / 8, MESSAGE_BYTES = 32 };
+enum rsa_key { RSA_N, RSA_E, RSA_D, RSA_P, RSA_Q, RSA_DP, RSA_DQ, RSA_Q_INVERSE, RSA_NUMBERS };
+enum group { GROUP_P, GROUP_Q, GROUP_G };
+enum { MOST_BYTES = 8192, MOST_LIMBS = MOST_BYTES / 8, MESSAGE_BYTES = 32, EXPONENT_BYTES = 32 };
 
 /* Numbers are big-endian, and `size` bytes long. On a curve, a private key is loaded once, and a result is bytes.
  *
@@ -18,7 +31,11 @@ enum { MOST_BYTES = 1024, MOST_LIMBS = MOST_BYTES / 8, MESSAGE_BYTES = 32 };
  * ECDSA_SIGN: `a` is the private key, `b` its public key, and `message` a digest. Every call takes a new nonce.
  * ECDSA_VERIFY: `signature` is r then s, and `message` a digest. Every call must parse and check the public key `b`.
  *     The result is one byte: 1 if the signature is accepted.
- * ECKCDSA_SIGN: as ECDSA_SIGN, but every call hashes `message` with SHA-256. */
+ * ECKCDSA_SIGN: as ECDSA_SIGN, but every call hashes `message` with SHA-256.
+ * RSA_PRIVATE, RSA_PUBLIC: the raw operation on `a`, a private one with blinding and a check of the result. The key is
+ *     in `domain`, and as a Limbsmith blob in `signature`.
+ * FIELD_DH: the private key is the last EXPONENT_BYTES of `a`. `b` is the peer's value, and `domain` the group.
+ * KCDSA_SIGN: the same private key and group, and `b` is the public key. Every call hashes `message` with SHA-256. */
 struct work {
     enum operation operation;
     enum curve curve;
@@ -46,7 +63,19 @@ static inline size_t point_size(const struct work *work) {
 }
 
 static inline size_t result_size(const struct work *work) {
-    return work->operation == ECDSA_VERIFY ? 1 : work->operation == ECDH ? work->size : 2 * work->size;
+    switch (work->operation) {
+    case ECDSA_VERIFY:
+        return 1;
+    case KCDSA_SIGN:
+        return (size_t)2 * EXPONENT_BYTES;
+    case ECDH:
+    case RSA_PRIVATE:
+    case RSA_PUBLIC:
+    case FIELD_DH:
+        return work->size;
+    default:
+        return 2 * work->size;
+    }
 }
 
 /* For a library that has no generator of its own. Returns 0 on success. */

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from limbsmith.peers.work import BIG_KINDS
 from limbsmith.targets.errors import MissingToolError
 from limbsmith.verify.toolchain import BuildError, find_tool, run_tool
 
@@ -76,4 +77,6 @@ PEERS = (
     Peer("libgcrypt", "gcrypt.c", _USUAL, _installed("libgcrypt20-dev", "libgcrypt")),
     Peer("Botan", "botan.c", (*_USUAL, "p256-eckcdsa-sign"), _installed("libbotan-2-dev", "botan-2")),
     Peer("aws-lc", "openssl.c", _USUAL, _aws_lc),
+    Peer("OpenSSL", "openssl_big.c", BIG_KINDS, _installed("libssl-dev", "libcrypto")),
+    Peer("aws-lc", "openssl_big.c", BIG_KINDS, _aws_lc),
 )

@@ -11,6 +11,8 @@ struct rng {
     void *state;
 };
 
+#define EXPONENT (work->a + work->size - EXPONENT_BYTES)
+
 #if defined(MUL_SYMBOL)
 void MUL_SYMBOL(uint64_t *out, const uint64_t *a, const uint64_t *b);
 #define CALL() (MUL_SYMBOL(out, a, b), 1)
@@ -37,6 +39,34 @@ int ECKCDSA_SIGN_SYMBOL(uint8_t *sig, size_t *sig_len, const uint8_t *priv, cons
 #define CALL()                                                                                                         \
     (ECKCDSA_SIGN_SYMBOL((uint8_t *)out, &length, work->a, work->b, point_size(work), &ls_sha256, work->message,       \
                          MESSAGE_BYTES, &rng) == 0)
+#elif defined(RSA_PRIVATE_SYMBOL) || defined(RSA_PUBLIC_SYMBOL)
+/* As a key's handle. */
+struct key {
+    void (*read)(uint8_t *out, const struct key *key, size_t offset, size_t len);
+    const uint8_t *blob;
+};
+void ls_read_ram(uint8_t *out, const struct key *key, size_t offset, size_t len);
+#define KEY (&(struct key){ls_read_ram, work->signature})
+#if defined(RSA_PRIVATE_SYMBOL)
+static const struct rng rng = {system_random, NULL};
+int RSA_PRIVATE_SYMBOL(uint8_t *out, const struct key *key, const uint8_t *in, size_t in_len, const struct rng *rng);
+#define CALL() (RSA_PRIVATE_SYMBOL((uint8_t *)out, KEY, work->a, work->size, &rng) == 0)
+#else
+int RSA_PUBLIC_SYMBOL(uint8_t *out, const struct key *key, const uint8_t *in, size_t in_len);
+#define CALL() (RSA_PUBLIC_SYMBOL((uint8_t *)out, KEY, work->a, work->size) == 0)
+#endif
+#elif defined(DH_SYMBOL)
+int DH_SYMBOL(uint8_t *secret, const uint8_t *priv, size_t priv_len, const uint8_t *peer, size_t peer_len);
+#define CALL() (DH_SYMBOL((uint8_t *)out, EXPONENT, EXPONENT_BYTES, work->b, work->size) == 0)
+#elif defined(KCDSA_SIGN_SYMBOL)
+static const struct rng rng = {system_random, NULL};
+static size_t length;
+extern const struct hash ls_sha256;
+int KCDSA_SIGN_SYMBOL(uint8_t *sig, size_t *sig_len, const uint8_t *priv, const uint8_t *pub, size_t pub_len,
+                      const struct hash *hash, const uint8_t *message, size_t message_len, const struct rng *rng);
+#define CALL()                                                                                                         \
+    (KCDSA_SIGN_SYMBOL((uint8_t *)out, &length, EXPONENT, work->b, work->size, &ls_sha256, work->message,              \
+                       MESSAGE_BYTES, &rng) == 0)
 #else
 int ECDH_SYMBOL(uint8_t *secret, const uint8_t *priv, const uint8_t *peer, size_t peer_len);
 #define CALL() (ECDH_SYMBOL((uint8_t *)out, work->a, work->b, point_size(work)) == 0)

@@ -45,7 +45,7 @@ class Racetrack:
     def race(self, work: Work, symbol: str, sources: Sequence[Path], c_flags: Sequence[str] = ()) -> Outcome:
         """`sources` define `symbol`, which is our way to do the work."""
         self._compile("race", _SOURCES / "race.c", "-ldl")
-        flags = (*_SHARED, *(_DIRECT if work.curve else ()), *c_flags, f"-D{work.macro}={symbol}")
+        flags = (*_SHARED, *(_DIRECT if work.domain else ()), *c_flags, f"-D{work.macro}={symbol}")
         ours = self._compile("limbsmith.so", _SOURCES / "limbsmith.c", *flags, *sources)
         self._check(work, ours)
         entrants, missing = {}, {}
@@ -61,6 +61,7 @@ class Racetrack:
         return Outcome(our_time.nanoseconds, dict(zip(entrants, times, strict=True)), missing)
 
     def _compile(self, name: str, source: Path, *flags: str | Path) -> Path:
+        (self._folder / name).parent.mkdir(exist_ok=True)
         run_tool(find_tool("gcc", "gcc"), *_FLAGS, source, *flags, "-o", self._folder / name)
         return self._folder / name
 
@@ -68,7 +69,9 @@ class Racetrack:
         if peer not in self._built:
             self._progress(f"Building against {peer.name}")
             try:
-                self._built[peer] = self._compile(f"{peer.name}.so", _SOURCES / peer.source, *_SHARED, *peer.flags())
+                self._built[peer] = self._compile(
+                    f"{Path(peer.source).stem}/{peer.name}.so", _SOURCES / peer.source, *_SHARED, *peer.flags()
+                )
             except LimbsmithError as error:
                 self._built[peer] = error
         if isinstance(built := self._built[peer], LimbsmithError):

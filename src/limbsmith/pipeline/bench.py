@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from limbsmith.peers import work
+from limbsmith.peers import big_work, work
 from limbsmith.peers.libraries import PEERS
 from limbsmith.peers.race import Racetrack
 from limbsmith.pipeline.bench_builds import Build, Builds, Recipe
@@ -20,7 +20,7 @@ FORMAT = 1
 Row = dict[str, Any]
 # SHA-256, and the buffering and padding around it.
 _SHA256_FILES = ("ls_sha256.c", "ls_sha256_compress.c", "ls_hash_core.c")
-_RANDOMNESS = "Limbsmith and Nettle call getrandom for each signature; the others use their own generators"
+_RANDOMNESS = "Limbsmith and Nettle call getrandom for each operation; the others use their own generators"
 
 
 def run_benchmarks(target: str | None = None, only: str | None = None, progress: Progress = silent) -> dict[str, Any]:
@@ -84,6 +84,9 @@ def _emulated(build: Build, recipe: Recipe) -> Row:
             return {"reason": reason, "command": build.command, "together": together}
     cycles, basis = build.figures(recipe.get("function")).cycles, build.report.kernels[0].cycle_basis
     row = {"value": cycles, "unit": f"cycles, {basis}", **_costs(build, recipe)}
+    if public := recipe.get("public-call"):
+        figures = build.figures(public)
+        row["public_call"] = {"function": public, "value": figures.cycles, "flash": figures.flash, "ram": figures.ram}
     return {**row, "together": together} if together else row
 
 
@@ -93,6 +96,9 @@ def _raced(target: str, recipe: Recipe, builds: Builds, track: Racetrack) -> Row
     build = builds.of(target, recipe)
     if "kernel" in recipe:
         task, symbol = work.product(recipe["kernel"], recipe["bits"]), build.report.kernels[0].contract.symbol
+    elif "work" in recipe:
+        kind, symbol = recipe["work"], recipe["function"]
+        task = big_work.in_group(kind, recipe["group"]) if "group" in recipe else big_work.rsa(kind, recipe["bits"])
     else:
         symbol = recipe["function"]
         task = work.on_curve(symbol.removeprefix("ls_").replace("_", "-"))
@@ -109,7 +115,7 @@ def _raced(target: str, recipe: Recipe, builds: Builds, track: Racetrack) -> Row
             for name, time in outcome.peers.items()
         },
         "missing_peers": outcome.missing,
-        **({"randomness": _RANDOMNESS} if task.kind.endswith("sign") else {}),
+        **({"randomness": _RANDOMNESS} if task.kind.endswith(("sign", "private")) else {}),
     }
     if recipe["peer"] not in outcome.peers:
         return {"reason": f"it is held against {recipe['peer']}, which is missing", **details}
