@@ -14,6 +14,14 @@ class Address:
     symbol: str
 
 
+@dataclass(frozen=True)
+class InFlash:
+    """Bytes that are written over a constant array in program memory before the call, and passed by its address."""
+
+    symbol: str
+    content: bytes
+
+
 @dataclass(eq=False)
 class Size:
     """A size_t, passed by address and updated."""
@@ -38,7 +46,7 @@ class Opaque:
 
 
 Stored: TypeAlias = bytearray | Size | Pointers | Opaque
-Argument: TypeAlias = int | Address | Stored | None
+Argument: TypeAlias = int | Address | InFlash | Stored | None
 
 
 def stored(arguments: Iterable[Argument]) -> dict[int, Stored]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-from limbsmith.verify.arguments import PAINT, Address, Argument, Opaque, Pointers, Size, Stored, stored
+from limbsmith.verify.arguments import PAINT, Address, Argument, InFlash, Opaque, Pointers, Size, Stored, stored
 from limbsmith.verify.image import Image
 
 _GUARD = 16
@@ -67,6 +67,9 @@ class Emulator(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def load_code(self, address: int, content: bytes) -> None:
+        self.write(address, content)
 
     def __enter__(self) -> Self:
         return self
@@ -140,6 +143,11 @@ class Emulator(ABC):
         if value is None or isinstance(value, int):
             return value or 0
         if isinstance(value, Address):
+            return self.pointer_to(value.symbol)
+        if isinstance(value, InFlash):
+            if len(value.content) > self.image.symbols[value.symbol][1]:
+                raise EmulationError("its key does not fit the flash that is set aside for it")
+            self.load_code(self.image.address_of(value.symbol), value.content)
             return self.pointer_to(value.symbol)
         return self.arena.start + int(places[id(value)].start)
 

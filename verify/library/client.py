@@ -9,7 +9,7 @@ from typing import Protocol
 from limbsmith.targets.curve import Curve
 from limbsmith.targets.features import HASHES
 from limbsmith.targets.status import Status
-from limbsmith.verify.arguments import Address, Argument, Opaque, Pointers, Size
+from limbsmith.verify.arguments import Address, Argument, InFlash, Opaque, Pointers, Size
 from limbsmith.verify.emulator import Run
 from limbsmith.verify.library.openssl import oracle_for
 from limbsmith.verify.library.prototypes import (
@@ -22,6 +22,9 @@ from limbsmith.verify.library.prototypes import (
 )
 
 FILL, STATE_BYTES = "limbsmith_harness_fill", "limbsmith_harness_state_bytes"
+STREAM, FLASH = "limbsmith_harness_stream", "limbsmith_harness_flash"
+# An ls_blob's size on a 64-bit machine, and on AVR.
+_MOST_HANDLE_BYTES, _LEAST_HANDLE_BYTES = 16, 6
 _UNWRITTEN = b"\x5a"
 _UNWRITTEN_LENGTH = 0x5A5A
 _INT_MASK = 0xFFFF
@@ -74,8 +77,23 @@ class Rng:
         return bytearray(header + self.opening.ljust(len(self.draw), b"\0") + self.draw)
 
 
+@dataclass(frozen=True)
+class Stream(Rng):
+    """Serves draws of any length: the bytes of `opening`, then endless ones from the seed `draw`, or zeros from none.
+
+    If it `fails`, it does so after `opening_draws` draws. If it is `stuck`, every draw starts at the beginning.
+    """
+
+    stuck: bool = False
+
+    def script(self) -> bytearray:
+        seed = hashlib.sha256(self.draw).digest()[:4] if self.draw else bytes(4)
+        header = bytes([0, self.stuck, self.opening_draws, self.fails]) + len(self.opening).to_bytes(2, "big")
+        return bytearray(header + seed + self.opening[::-1])
+
+
 # A string names a hash.
-Input = bytes | str | Rng | State
+Input = bytes | str | int | Rng | State
 
 
 @dataclass(frozen=True)
@@ -153,10 +171,11 @@ class Client:
         if self.calls is not None:
             self.calls.append(call)
         require(symbol in self.machine.symbols, f"no source file defines {symbol}")
-        frame = _Frame(self.prefix, prototype, given, overlap)
+        frame = _Frame(self.prefix, prototype, given, overlap, FLASH in self.machine.symbols)
         call.run = self.machine.call(symbol, frame.arguments(null))
         result = frame.result(call.run.result & _INT_MASK, null)
-        call.draws = result.draws
+        # A stream's draws are not candidates that were thrown away.
+        call.draws = 0 if any(isinstance(each, Stream) for each in inputs) else result.draws
         return result
 
 
@@ -175,6 +194,8 @@ class CurveClient(Client):
 
 
 def _shown(value: Input) -> str:
+    if isinstance(value, int | Stream):
+        return repr(value)
     if isinstance(value, Rng):
         opening = f"{value.opening_draws} of {value.opening.hex()}, then " if value.opening_draws else ""
         return opening + value.draw.hex() + " with a failure" * value.fails + " with no fill" * (not value.has_fill)
@@ -192,30 +213,45 @@ class _Frame:
         prototype: Sequence[Parameter],
         given: Mapping[str, Input],
         overlap: Sequence[str],
+        has_flash: bool,
     ) -> None:
         self._script = bytearray(1)
-        self._outputs = [each.name for each in prototype if each.is_output]
+        self._handles = [each.name for each in prototype if each.kind is Kind.HANDLE_OUTPUT]
+        prototype_of_bytes = [each for each in prototype if each.kind is not Kind.HANDLE_OUTPUT]
+        self._outputs = [each.name for each in prototype_of_bytes if each.is_output]
+        self._arrays: dict[str, bytearray] = {}
         self._overlap = overlap
         self._given = given
         digest_bytes = self._digest_bytes()
         self._rooms = {each.name: each.room or digest_bytes for each in prototype if each.is_output}
-        self._sized_by_hash = any(each.is_output and not each.room for each in prototype)
+        self._sized_by_hash = any(each.is_output and not each.room for each in prototype_of_bytes)
         self._values: dict[str, Argument] = {}
         for parameter in prototype:
             name, value = parameter.name, given.get(parameter.name)
-            if value is None:
+            if parameter.kind is Kind.HANDLE_OUTPUT:
+                self._values[name] = Opaque(_MOST_HANDLE_BYTES)
+            elif value is None:
                 self._values[name] = bytearray(_UNWRITTEN * self._rooms[name])
                 if parameter.kind is Kind.SIZED_OUTPUT:
                     self._values[f"{name}_len"] = Size(_UNWRITTEN_LENGTH)
             elif isinstance(value, State):
                 self._values[name] = value.memory
+            elif isinstance(value, int):
+                self._values[name] = value
+            elif isinstance(value, bytes) and parameter.kind is Kind.HANDLE and has_flash:
+                # The last member pads the union, which on AVR is wider than a pointer.
+                self._values[name] = Pointers(Address(f"{prefix}_read_flash"), InFlash(FLASH, value), None)
+            elif isinstance(value, bytes) and parameter.kind is Kind.HANDLE:
+                self._arrays[name] = bytearray(value)
+                self._values[name] = Pointers(Address(f"{prefix}_read_ram"), self._arrays[name])
             elif isinstance(value, bytes):
-                self._values[name] = bytearray(value)
+                self._values[name] = self._arrays[name] = bytearray(value)
                 if parameter.kind is Kind.SIZED_INPUT:
                     self._values[f"{name}_len"] = len(value)
             elif isinstance(value, Rng):
                 self._script = value.script()
-                self._values[name] = Pointers(Address(FILL) if value.has_fill else None, self._script)
+                fill = STREAM if isinstance(value, Stream) else FILL
+                self._values[name] = Pointers(Address(fill) if value.has_fill else None, self._script)
             else:
                 self._values[name] = Address(f"{prefix}_{value}")
         if overlap:
@@ -238,9 +274,14 @@ class _Frame:
         return [None if name == null else value for name, value in self._values.items()]
 
     def result(self, status: int, null: str) -> Result:
-        for name, value in self._given.items():
-            if isinstance(value, bytes) and name not in self._overlap:
-                require(self._array(name) == value, f"it changes its input {name}")
+        for name, array in self._arrays.items():
+            require(name in self._overlap or array == self._given[name], f"it changes its input {name}")
+        for name in self._handles:
+            handle = self._values[name]
+            assert isinstance(handle, Opaque)
+            if name != null:
+                is_zeroed = not any(handle.content[:_LEAST_HANDLE_BYTES])
+                require(is_zeroed == bool(status), f"it must zero {name} if it fails, and only then")
         written = []
         for name in self._outputs:
             content = bytes(self._array(name)[: self._rooms[name]])

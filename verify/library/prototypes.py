@@ -17,6 +17,12 @@ class Kind(enum.Enum):
     HASH = enum.auto()
     RNG = enum.auto()
     STATE = enum.auto()
+    # A stored key or group, given as the bytes of its blob.
+    HANDLE = enum.auto()
+    # One for the function to fill in. It points into that call's memory, so only its failure can be seen.
+    HANDLE_OUTPUT = enum.auto()
+    # A size_t, given as an int.
+    SIZE = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Parameter:
 
     @property
     def is_output(self) -> bool:
-        return self.kind in (Kind.OUTPUT, Kind.SIZED_OUTPUT)
+        return self.kind in (Kind.OUTPUT, Kind.SIZED_OUTPUT, Kind.HANDLE_OUTPUT)
 
     @property
     def holds_bytes(self) -> bool:

@@ -29,7 +29,7 @@ def call_with(api: Client, function: str, sample: Sample, **changes: Input) -> R
 
 
 def _refuses_null(api: Client, function: str, sample: Sample) -> Cases:
-    for parameter in api.prototypes[function]:
+    for parameter in (each for each in api.prototypes[function] if each.kind is not Kind.SIZE):
         for name in (parameter.name, *[f"{parameter.name}_len"] * (parameter.kind is Kind.SIZED_OUTPUT)):
             api.call(function, *sample(), null=name).returns(Status.LS_ERR_NULL)
             yield
@@ -37,7 +37,8 @@ def _refuses_null(api: Client, function: str, sample: Sample) -> Cases:
 
 def _overlaps(api: Client, function: str, sample: Sample) -> Cases:
     prototype = api.prototypes[function]
-    pairs = [(out.name, each.name) for out in prototype if out.is_output for each in prototype if each.holds_bytes]
+    outputs = [each for each in prototype if each.is_output and each.kind is not Kind.HANDLE_OUTPUT]
+    pairs = [(out.name, each.name) for out in outputs for each in prototype if each.holds_bytes]
     if pairs:
         apart = api.call(function, *sample()).outputs
         for pair in pairs:
