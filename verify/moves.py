@@ -21,9 +21,9 @@ def without_moves(lifted: Lifted) -> tuple[Lifted, set[Wire]]:
         if (move := _move(node)) and node.high not in read and move[1] in differences and move[1].bits == node.low.bits:
             bit, kept, taken = move
             if parts := _subtrahend(differences[kept], taken):
-                constant, borrow = parts
+                (scale, factors), borrow = parts
                 if borrow is None or (bit, borrow) in carries:
-                    terms: list[Term] = [(1, (kept,)), *[(constant, (bit,))] * (constant > 0)]
+                    terms: list[Term] = [(1, (kept,)), *[(scale, (bit, *factors))] * (scale > 0)]
                     terms += [(1, (carries[bit, borrow],))] if borrow else []
                     carries[bit, differences[kept].high] = carry = Wire(1)
                     node = dataclasses.replace(node, terms=terms, high=carry)
@@ -40,15 +40,21 @@ def _move(node: Node) -> tuple[Wire, Wire, Wire] | None:
     return None
 
 
-def _subtrahend(difference: Node, minuend: Wire) -> tuple[int, Wire | None] | None:
-    """The constant word and any borrow, if the node takes just those from the minuend."""
+def _subtrahend(difference: Node, minuend: Wire) -> tuple[Term, Wire | None] | None:
+    """The word, a constant or a wire, and any borrow, if the node takes just those from the minuend."""
     terms = {wires: coefficient for coefficient, wires in difference.terms}
     constant = -terms.pop((), 0)
     if terms.pop((minuend,), 0) != 1 or not 0 <= constant < 1 << difference.low.bits:
         return None
-    match list(terms.items()):
+    if any(coefficient != -1 or len(wires) != 1 for wires, coefficient in terms.items()):
+        return None
+    word: Term = constant, ()
+    taken = sorted((wire for (wire,) in terms), key=lambda wire: wire.bits)
+    if taken and not constant and 1 < taken[-1].bits <= difference.low.bits:
+        word = 1, (taken.pop(),)
+    match taken:
         case []:
-            return constant, None
-        case [((borrow,), -1)]:
-            return constant, borrow
+            return word, None
+        case [borrow]:
+            return word, borrow
     return None

@@ -11,8 +11,9 @@ from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown, Wire
 from limbsmith.verify.image import Image
 from limbsmith.verify.isa.x86.toolchain import pointer_bits
-from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
+from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifted, Lifter, UnsupportedError, number
 from limbsmith.verify.memory import STACK
+from limbsmith.verify.moves import without_moves
 
 _LEGACY = ("ax", "bx", "cx", "dx", "si", "di", "bp", "sp")
 # Each name's full register, and its width.
@@ -93,6 +94,11 @@ class X86Lifter(Lifter):
 
     def returned(self) -> list[Datum]:
         return [self._get("eax", 32)]
+
+    def lifted(self) -> Lifted:
+        """A kernel for a run-time modulus may end in conditional moves."""
+        lifted = super().lifted()
+        return without_moves(lifted)[0] if self.contract.runtime_modulus else lifted
 
     # Operands
 
