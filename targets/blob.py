@@ -38,6 +38,8 @@ class Form(enum.IntEnum):
     NEGATED_INVERSE = 1
     # 2^parameter modulo X
     POWER_OF_TWO = 2
+    # 2^-parameter modulo X
+    POWER_OF_HALF = 3
 
 
 class Record(NamedTuple):
@@ -54,13 +56,14 @@ def value_record(field: Field, value: int, length: int | None = None) -> Record:
 def modulus_records(
     field: Field, modulus: int, length: int, inverse_bits: int, powers: Iterable[int]
 ) -> Iterator[Record]:
-    """An odd modulus of `length` bytes, with its constants."""
+    """An odd modulus of `length` bytes, with its constants. A power may be negative."""
     yield value_record(field, modulus, length)
     if inverse_bits:
         inverse = -pow(modulus, -1, 1 << inverse_bits) % (1 << inverse_bits)
         yield Record(field, Form.NEGATED_INVERSE, inverse_bits, inverse.to_bytes(inverse_bits // 8, "big"))
     for power in sorted(set(powers) - {0}):
-        yield Record(field, Form.POWER_OF_TWO, power, pow(2, power, modulus).to_bytes(length, "big"))
+        form = Form.POWER_OF_TWO if power > 0 else Form.POWER_OF_HALF
+        yield Record(field, form, abs(power), pow(2, power, modulus).to_bytes(length, "big"))
 
 
 def pack(kind: Kind, records: Iterable[Record]) -> bytes:

@@ -46,23 +46,20 @@ static int is_usable(const ls_limb *modulus) {
     return ls_bit(modulus, 0) && top_bit(modulus);
 }
 
-#if LS_BIG_INVERSE_LIMBS
-/* Takes N from -1 wherever that clears the lowest bit, and halves: those places are the bits of -1/N. */
-static void find_inverse(ls_limb *inverse, const ls_limb *modulus, ls_limb *rest, ls_limb *scratch) {
-    ls_big_set(scratch, 1);
-    ls_zero(rest, LS_BIG_LIMBS);
-    (void)ls_big_sub(rest, rest, scratch);
+/* Halves 1 modulo N, once for each bit of the inverse. The steps that add N to make it even are the bits of -1/N. */
+static void find_inverse(ls_limb *inverse, ls_limb *halved, const ls_limb *modulus, ls_limb *scratch) {
+    ls_big_set(halved, 1);
     ls_zero(inverse, LS_BIG_INVERSE_LIMBS);
     for (unsigned position = 0; position < INVERSE_BITS; position++) {
-        const unsigned bit = ls_bit(rest, 0);
-        inverse[position / LS_LIMB_BITS] |= (ls_limb)((ls_limb)bit << position % LS_LIMB_BITS);
-        (void)ls_big_sub(scratch, rest, modulus);
-        ls_big_select(rest, rest, scratch, bit);
-        ls_shift_right(rest, LS_BIG_INVERSE_LIMBS, 1);
+        const unsigned odd = ls_bit(halved, 0);
+        const unsigned carry = ls_big_add(scratch, halved, modulus);
+        inverse[position / LS_LIMB_BITS] |= (ls_limb)((ls_limb)odd << position % LS_LIMB_BITS);
+        ls_big_select(halved, halved, scratch, odd);
+        ls_shift_right(halved, LS_BIG_LIMBS, 1);
+        halved[LS_BIG_LIMBS - 1] |= (ls_limb)((ls_limb)(carry & odd) << (LS_LIMB_BITS - 1));
         LS_PROGRESS();
     }
 }
-#endif
 
 /* R^2 is 2^r, scaled. A scaled square doubles the exponent, so only r's odd part takes additions. */
 static void find_r_squared(ls_limb *out, const ls_limb *modulus) {
@@ -87,20 +84,13 @@ static int complete(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob, u
     if (!is_usable(modulus)) {
         return 0;
     }
-#if LS_BIG_INVERSE_LIMBS
-    if (!take(modulus + INVERSE, LS_BIG_INVERSE_LIMBS, blob, field, LS_BLOB_NEGATED_INVERSE, INVERSE_BITS)) {
-        find_inverse(modulus + INVERSE, modulus, r_squared, scratch);
+    if (!take(modulus + INVERSE, LS_BIG_INVERSE_LIMBS, blob, field, LS_BLOB_NEGATED_INVERSE, INVERSE_BITS) ||
+        (LS_BIG_FOLDS && !take(modulus + FOLD, LS_BIG_LIMBS, blob, field, LS_BLOB_POWER_OF_HALF, INVERSE_BITS))) {
+        find_inverse(modulus + INVERSE, LS_BIG_FOLDS ? modulus + FOLD : r_squared, modulus, scratch);
     }
-#endif
-#if LS_BIG_FOLD_BITS
-    if (!take(modulus + FOLD, LS_BIG_LIMBS, blob, field, LS_BLOB_POWER_OF_TWO, LS_BIG_FOLD_BITS)) {
-        ls_big_power_of_two(modulus + FOLD, LS_BIG_FOLD_BITS, modulus);
-    }
-#endif
     if (!take(r_squared, LS_BIG_LIMBS, blob, field, LS_BLOB_POWER_OF_TWO, 2 * LS_BIG_R_BITS)) {
         find_r_squared(r_squared, modulus);
     }
-    (void)scratch;
     return 1;
 }
 
@@ -120,18 +110,13 @@ static unsigned differs(ls_limb *a, const ls_limb *b, ls_limb *scratch) {
 
 int ls_big_is_consistent(const ls_limb *modulus, const ls_limb *r_squared, ls_limb *scratch) {
     ls_limb *const second = scratch + LS_BIG_LIMBS;
-    unsigned wrong = 0;
-#if LS_BIG_INVERSE_LIMBS
+    ls_limb *const third = second + LS_BIG_LIMBS;
     ls_zero(scratch, LS_BIG_LIMBS);
-    find_inverse(scratch, modulus, second, second + LS_BIG_LIMBS);
+    find_inverse(scratch, second, modulus, third);
+    unsigned wrong = LS_BIG_FOLDS ? differs(second, modulus + FOLD, third) : 0;
     ls_zero(second, LS_BIG_LIMBS);
     ls_copy(second, modulus + INVERSE, LS_BIG_INVERSE_LIMBS);
     wrong |= differs(scratch, second, second);
-#endif
-#if LS_BIG_FOLD_BITS
-    ls_big_power_of_two(scratch, LS_BIG_FOLD_BITS, modulus);
-    wrong |= differs(scratch, modulus + FOLD, second);
-#endif
     if (wrong) {
         return 0;
     }

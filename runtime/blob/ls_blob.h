@@ -12,8 +12,8 @@
 enum { LS_BLOB_RSA_PUBLIC = 1, LS_BLOB_RSA_PRIVATE, LS_BLOB_GROUP };
 /* The fields of an RSA key, and of a group. */
 enum { LS_BLOB_N = 1, LS_BLOB_E, LS_BLOB_P, LS_BLOB_Q, LS_BLOB_DP, LS_BLOB_DQ, LS_BLOB_Q_INVERSE, LS_BLOB_G };
-/* A record holds a field X itself, or -1/X modulo 2^parameter, or 2^parameter modulo X. */
-enum { LS_BLOB_VALUE, LS_BLOB_NEGATED_INVERSE, LS_BLOB_POWER_OF_TWO };
+/* A record holds a field X itself, or -1/X modulo 2^parameter, or 2^parameter or 2^-parameter modulo X. */
+enum { LS_BLOB_VALUE, LS_BLOB_NEGATED_INVERSE, LS_BLOB_POWER_OF_TWO, LS_BLOB_POWER_OF_HALF };
 
 /* A big-endian number in a blob. Its length is public. */
 typedef struct {

@@ -73,6 +73,8 @@ class BigRing:
         names = {"modmul": f"{products}_modmul", "modsqr": f"{products}_modsqr"}
         self._adopt(group, {name: symbol for name, symbol in names.items() if symbol in group.entries})
         self.product = product = self.part.functions["modmul"]
+        # The runtime finds both constants in one loop.
+        assert product.inverse_length and product.fold_bits in (0, -product.inverse_length * target.limb_bits)
         self.multiply_time = group.time(product.symbol)
         self.square_time = group.time(self.part.functions.get("modsqr", product).symbol)
 
@@ -89,7 +91,7 @@ class BigRing:
             "LIMBS": limbs,
             "MODULUS_LIMBS": product.arrays["modulus"],
             "INVERSE_LIMBS": product.inverse_length,
-            "FOLD_BITS": product.fold_bits,
+            "FOLDS": int(product.fold_bits != 0),
             "R_BITS": product.r_bits,
         }
 
