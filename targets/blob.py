@@ -79,5 +79,5 @@ def group_blob(p: int, q: int, g: int) -> bytes:
 
 def _constants(field: Field, modulus: int) -> Iterator[Record]:
     widths = [-(-modulus.bit_length() // limb_bits) * limb_bits for limb_bits in (8, 32, 64)]
-    powers = [power for width in widths for power in (width, 3 * width // 2, 2 * width)]
+    powers = [power for width in widths for power in (2 * width, -width // 2)]
     return modulus_records(field, modulus, widths[0] // 8, widths[-1], powers)

@@ -105,7 +105,7 @@ def parse_modulus(text: str) -> int:
 
 def curve_from_table(name: str, table: Mapping[str, Any], source: object) -> Curve:
     """The user's [curves.NAME], checked. Errors start with `source`."""
-    folded = _checked_name(name, source)
+    folded = checked_name("curve", name, source)
     where = f"{source}: curve {quoted(name)}"
     if not isinstance(table, Mapping):
         raise BadInputError(f"{where} must be a table with the keys {', '.join(_NUMBERS)}.")
@@ -127,7 +127,8 @@ def curve_from_table(name: str, table: Mapping[str, Any], source: object) -> Cur
         raise BadInputError(f"{where}: {error}") from error
 
 
-def _checked_name(name: str, source: object) -> str:
+def checked_name(kind: str, name: str, source: object, *reserved: re.Pattern[str]) -> str:
+    """The name in C of the user's own curve or group."""
     problem = None
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*", name):
         problem = "must start with a letter and hold only letters and digits, since it goes into C names"
@@ -135,10 +136,10 @@ def _checked_name(name: str, source: object) -> str:
         problem = f"is longer than the limit of {_MAX_NAME_LENGTH} characters"
     elif curve := find_curve(name):
         problem = f"belongs to the built-in curve {curve.nist_name}; choose another"
-    elif _RESERVED.fullmatch(name.lower()) or name.lower() in _OTHER_MODULI:
+    elif any(each.fullmatch(name.lower()) for each in (_RESERVED, *reserved)) or name.lower() in _OTHER_MODULI:
         problem = "is reserved for the library's own files and functions; choose another"
     if problem:
-        raise BadInputError(f"{source}: the curve name {quoted(name)} {problem}.")
+        raise BadInputError(f"{source}: the {kind} name {quoted(name)} {problem}.")
     return name.lower()
 
 

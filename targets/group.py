@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from limbsmith.targets.curve import _checked_name
+from limbsmith.targets.curve import checked_name
 from limbsmith.targets.documents import check_keys, read_toml
 from limbsmith.targets.errors import BadInputError, quoted
 from limbsmith.targets.numbers import MAX_BITS, parse_integer
@@ -95,12 +95,7 @@ def checked_group_name(name: str, source: object) -> str:
     where = f"{source}: the group name {quoted(name)}"
     if group := find_group(name):
         raise BadInputError(f"{where} belongs to the built-in group {group.name}; choose another.")
-    if _RESERVED.fullmatch(name.lower()):
-        raise BadInputError(f"{where} is reserved for the library's own files and functions; choose another.")
-    try:
-        return _checked_name(name, source)
-    except BadInputError as error:
-        raise BadInputError(str(error).replace(": the curve name ", ": the group name ", 1)) from error
+    return checked_name("group", name, source, _RESERVED)
 
 
 def _group_from_table(name: str, table: object, source: object) -> Group:
@@ -169,16 +164,16 @@ def check_group(p: int, q: int, g: int) -> None:
     has_order = pow(g, q, p) == 1
     # Pocklington: if q is prime, each prime factor of p is then 1 modulo q, and so above the square root of p.
     follows_from_q = has_order and q * q > p and math.gcd(g - 1, p) == 1
-    if not follows_from_q and not _is_prime(p):
+    if not follows_from_q and not is_prime(p):
         raise BadInputError("p is not prime.")
-    if not _is_prime(q):
+    if not is_prime(q):
         raise BadInputError("p is not a safe prime, so give q, the prime order of g." if safe else "q is not prime.")
     if not has_order:
         advice = f" It has order 2q; its square{f', {g * g},' * (g < 1 << 16)} has order q." * safe
         raise BadInputError(f"g does not have order q: g^q is not 1 modulo p.{advice}")
 
 
-def _is_prime(number: int) -> bool:
+def is_prime(number: int) -> bool:
     """Baillie-PSW, unless it is a number of a shipped group."""
     if any(number in (each.p, each.q) for each in _groups_by_alias().values()):
         return True

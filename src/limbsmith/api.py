@@ -4,7 +4,9 @@ from limbsmith.generator.parameters import Parameters
 from limbsmith.pipeline.bench import run_benchmarks
 from limbsmith.pipeline.check import verify_folder
 from limbsmith.pipeline.configuration import Configuration, read_configuration
+from limbsmith.pipeline.group import NewGroup, make_group
 from limbsmith.pipeline.kernel import make_kernel
+from limbsmith.pipeline.keys.convert import ConvertedKey, convert_key
 from limbsmith.pipeline.library import build_library
 from limbsmith.pipeline.report import Report
 from limbsmith.pipeline.tune import Tuning, tune_kernel
@@ -15,15 +17,19 @@ __all__ = [
     "BadInputError",
     "CheckFailedError",
     "Configuration",
+    "ConvertedKey",
     "LimbsmithError",
     "MissingToolError",
+    "NewGroup",
     "Parameters",
     "Report",
     "Target",
     "Tuning",
     "build_library",
+    "convert_key",
     "list_targets",
     "load_target",
+    "make_group",
     "make_kernel",
     "read_configuration",
     "run_benchmarks",

@@ -15,19 +15,24 @@ from limbsmith import api
 from limbsmith.generator.products import METHODS
 from limbsmith.generator.reduction import MODULUS_FORMS
 from limbsmith.pipeline.export import check_writable, writing_to
+from limbsmith.pipeline.group import SEED_HASHES
+from limbsmith.pipeline.keys.pem import refuse_pasted_key
 from limbsmith.plot import plot_lines
 from limbsmith.targets.contract import OPERATIONS
 from limbsmith.targets.curve import curve_names
 from limbsmith.targets.errors import unknown
 from limbsmith.targets.features import HASHES, SCHEMES
-from limbsmith.terminal import print_report, print_table
+from limbsmith.targets.group import group_names
+from limbsmith.terminal import print_remarks, print_report, print_table
 
 _DEFAULT_CONFIGURATION = Path("limbsmith.toml")
 _TARGET_HELP = "a name from `limbsmith targets`, or the path of a target's TOML file"
 _VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt, or part of a folder of vectors"
 _WITH_HELP = (
-    f"SCHEME-CURVE, x25519, {', '.join(HASHES)} or hmac; ecdh-p256 by default. "
-    f"Schemes: {', '.join(SCHEMES)}. Curves: {', '.join(curve_names())}, or your own"
+    f"SCHEME-CURVE, SCHEME-GROUP, rsa-BITS, rsa-verify-BITS, modexp-BITS, x25519, {', '.join(HASHES)} or hmac; "
+    f"ecdh-p256 by default. Schemes on curves: {', '.join(SCHEMES)}. Curves: {', '.join(curve_names())}, or your own. "
+    f"Schemes on groups: dh, dsa, dsa-verify, kcdsa, kcdsa-verify. Groups: {', '.join(group_names())}, your own, "
+    "or the sizes of one that is given at run time, such as 2048-256"
 )
 
 
@@ -107,6 +112,21 @@ def _verify(arguments: argparse.Namespace) -> None:
     print("Every check passed.")
 
 
+def _key(arguments: argparse.Namespace) -> None:
+    key = api.convert_key(arguments.file, arguments.name, arguments.output, prefix=arguments.prefix)
+    print(f"{key.title}: {', '.join(key.symbols)}. A library built with --with {key.feature} takes it.")
+    print_remarks(key.notes, key.warnings)
+    print(f"Wrote {', '.join(map(str, key.files))}")
+
+
+def _group(arguments: argparse.Namespace) -> None:
+    options = {"name": arguments.name, "seed": arguments.seed, "hash_name": arguments.hash}
+    made = api.make_group(arguments.bits, arguments.output, progress=_progress, **options)
+    print(f"Found the group at seed {made.seed.hex()}, count {made.count}.")
+    print_remarks(made.notes, made.warnings)
+    print(f"Wrote {arguments.output}; give it to `limbsmith build`, with --with kcdsa-{made.group.name}")
+
+
 def _bench(arguments: argparse.Namespace) -> None:
     if arguments.output:
         check_writable(arguments.output.parent)
@@ -181,6 +201,19 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     verify.add_argument("folder", type=Path, metavar="DIR")
     verify.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
 
+    key = command("key", _key, "turn an RSA, EC, DSA or X25519 key into C constants")
+    key.add_argument("file", type=Path, metavar="FILE", help="a private key, public key or certificate, in PEM or DER")
+    key.add_argument("--name", required=True, help="names the constants, and the files NAME.c, NAME.h and NAME.bin")
+    key.add_argument("--prefix", metavar="P", help="the library's prefix; ls by default")
+    key.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
+
+    group = command("group", _group, "generate KCDSA domain parameters, as a configuration")
+    group.add_argument("--bits", required=True, metavar="P/Q", help="the sizes of p and q, such as 2048/256")
+    group.add_argument("--name", help="the group's name in C and in --with; like p2048q256 by default")
+    group.add_argument("--seed", metavar="HEX", help="the first seed to try; random by default")
+    group.add_argument("--hash", metavar="|".join(SEED_HASHES), help=f"expands the seed; {SEED_HASHES[0]} by default")
+    group.add_argument("-o", "--output", required=True, type=Path, metavar="FILE")
+
     bench = command("bench", _bench, "measure the benchmark kernels and libraries")
     bench.add_argument("--target", metavar="T")
     bench.add_argument("--only", metavar="PATTERN", help="only operations whose name holds this")
@@ -196,6 +229,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if words and not words[0].startswith("-") and words[0] not in commands:
             raise unknown("command", words[0], commands)
+        if words[:1] == ["key"]:
+            # Before the parser, which quotes the words that it does not expect.
+            refuse_pasted_key(" ".join(words))
         arguments = parser.parse_args(words)
         arguments.run(arguments)
     except api.LimbsmithError as error:

@@ -54,5 +54,9 @@ def print_report(report: Report) -> None:
     if report.trusts_compiler:
         sizes = " Sizes are those of the x86-64 build." if report.functions else ""
         print(f"The proof covers the C text, so the compiler is trusted.{sizes}")
-    for line in (*report.notes, *(f"Warning: {warning}" for warning in report.warnings)):
+    print_remarks(report.notes, report.warnings)
+
+
+def print_remarks(notes: Iterable[str], warnings: Iterable[str]) -> None:
+    for line in (*notes, *(f"Warning: {warning}" for warning in warnings)):
         print(line)

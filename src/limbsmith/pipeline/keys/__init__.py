@@ -1,0 +1,1 @@
+"""`limbsmith key`: from a key file to C constants."""

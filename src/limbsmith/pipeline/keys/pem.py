@@ -1,0 +1,135 @@
+"""Finds the one key in a file, whichever editor saved it. No message quotes the file."""
+
+import base64
+import binascii
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from limbsmith.pipeline.keys import der
+from limbsmith.targets.documents import MAX_FILE_BYTES
+from limbsmith.targets.errors import BadInputError
+
+_BEGIN = re.compile(r"-{4,5} ?BEGIN ([A-Z0-9 .]{1,40}?) ?-{4,5}")
+_PRIVATE_KEYS = {"PRIVATE KEY", *(f"{kind} PRIVATE KEY" for kind in ("RSA", "EC", "DSA", "ENCRYPTED", "OPENSSH"))}
+_PUBLIC_KEYS = {"PUBLIC KEY", "RSA PUBLIC KEY"}
+_CERTIFICATES = {"CERTIFICATE", "X509 CERTIFICATE", "TRUSTED CERTIFICATE"}
+
+ENCRYPTED = "the key is encrypted; decrypt it first, with `openssl pkey -in FILE -out PLAIN`."
+REQUEST = "it is a certificate request, not a key; `openssl req -in FILE -pubkey -noout` gives its public key."
+PARAMETERS = "it holds {} parameters, not a key."
+REVOCATIONS = "it is a certificate revocation list, not a key."
+BUNDLE = "it is a PKCS #7 bundle, not a key; `openssl pkcs7 -print_certs` gives its certificates."
+_OPENSSH = "it is an OpenSSH private key; convert a copy with `ssh-keygen -p -m PKCS8 -f COPY`."
+_OPENSSH_PUBLIC = "it is an OpenSSH public key; convert it with `ssh-keygen -e -m PKCS8 -f FILE`."
+_WRONG_LABELS = {
+    "ENCRYPTED PRIVATE": ENCRYPTED,
+    "OPENSSH": _OPENSSH,
+    "SSH2": "it is an SSH2 key; convert it with `ssh-keygen -i`, then to PKCS #8.",
+    "REQUEST": REQUEST,
+    "DH PARAMETERS": PARAMETERS.format("Diffie-Hellman"),
+    "DSA PARAMETERS": PARAMETERS.format("DSA"),
+    "EC PARAMETERS": PARAMETERS.format("EC"),
+    "CRL": REVOCATIONS,
+    "PKCS7": BUNDLE,
+    "PGP": "it is an OpenPGP file, not a PEM or DER key.",
+}
+_WRONG_TEXTS = {
+    r"(?m)(^|\s|\xbf|\xfe)(ssh-(rsa|dss|ed25519)|ecdsa-sha2-\w+) AAAA": _OPENSSH_PUBLIC,
+    "PuTTY-User-Key-File": "it is a PuTTY key; convert it with `puttygen FILE -O private-openssh`.",
+    r'"kty"\s*:': "it is a JSON Web Key; convert it to PEM or DER.",
+    "-----END ": "it is truncated: it has an END line but no BEGIN line.",
+    "-----BEGIN": "it is truncated, or its BEGIN line is damaged.",
+    r"\A[\s\xef\xbb\xbf\xfe\xff]*\Z": "it is empty.",
+}
+
+
+class _Block(NamedTuple):
+    label: str
+    # None if it has no END line.
+    body: str | None
+
+
+def refuse_pasted_key(argument: str) -> None:
+    """An error about such a path would repeat the key."""
+    if "-----BEGIN" in argument or re.search(r"(^|\s)M(I[IG]|[HC][4cQ])[A-Za-z0-9+/]{60}", argument):
+        raise BadInputError("Give the path of the key's file, not the key itself.")
+
+
+def read_file(path: Path) -> bytes:
+    refuse_pasted_key(str(path))
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BadInputError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise BadInputError(f"{path} is larger than the limit of 1 MiB, which no key is.")
+    return content
+
+
+def key_structure(content: bytes) -> tuple[der.Element, list[str]]:
+    """The private key if there is one, else the public key or the first certificate; and notes on that choice."""
+    # PEM is ASCII, so without its zeros any encoding of it reads the same, whatever the text around it is in.
+    text = content.replace(b"\0", b"").decode("latin-1")
+    blocks = list(_blocks(text))
+    if not blocks:
+        return _bare_structure(content, text), []
+    if any(block.body is None for block in blocks):
+        raise BadInputError("it is truncated: a BEGIN line has no END line to match.")
+    for labels, kind in (_PRIVATE_KEYS, "private keys"), (_PUBLIC_KEYS, "public keys"):
+        if keys := [_decoded(block) for block in blocks if block.label in labels]:
+            if len(set(keys)) > 1:
+                raise BadInputError(f"it holds {len(keys)} {kind}; put the one to convert in a file of its own.")
+            return keys[0], []
+    if certificates := [block for block in blocks if block.label in _CERTIFICATES]:
+        note = f"The file holds {len(certificates)} certificates; this is the key of the first."
+        return _decoded(certificates[0]), [note] * (len(certificates) > 1)
+    _refuse_wrong_label(blocks[0].label)
+    raise BadInputError(f"its PEM block is labelled {blocks[0].label}, which is not a key or a certificate.")
+
+
+def _blocks(text: str) -> Iterator[_Block]:
+    pieces = _BEGIN.split(text)
+    for label, rest in zip(pieces[1::2], pieces[2::2], strict=True):
+        end = re.search(f"-{{4,5}} ?END {re.escape(label)}", rest)
+        yield _Block(label, rest[: end.start()] if end else None)
+
+
+def _refuse_wrong_label(label: str) -> None:
+    for words, problem in _WRONG_LABELS.items():
+        if words in label:
+            raise BadInputError(problem)
+
+
+def _decoded(block: _Block) -> der.Element:
+    _refuse_wrong_label(block.label)
+    body = block.body or ""
+    if re.search(r"Proc-Type:\s*4,\s*ENCRYPTED", body):
+        raise BadInputError(ENCRYPTED)
+    # A key that was kept in JSON or in a variable has \n for its line ends. C2 starts UTF-8's no-break space.
+    digits = re.sub(r"\\[rn]|[\s\xc2]", "", body).rstrip("=")
+    try:
+        data = base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
+    except (binascii.Error, ValueError):
+        raise BadInputError("its base64 is damaged or truncated.") from None
+    return _whole(data, has_trailer=block.label == "TRUSTED CERTIFICATE")
+
+
+def _bare_structure(content: bytes, text: str) -> der.Element:
+    if content[:1] in (bytes([der.SEQUENCE]), bytes([der.OID])) and not text.isprintable() and "-----" not in text:
+        return _whole(content)
+    for pattern, problem in _WRONG_TEXTS.items():
+        if re.search(pattern, text):
+            raise BadInputError(problem)
+    raise BadInputError("it is neither PEM, which has a -----BEGIN line, nor DER.")
+
+
+def _whole(data: bytes, has_trailer: bool = False) -> der.Element:
+    element, missing, rest = der.split(data)
+    if missing:
+        raise BadInputError("it is truncated: its DER structure ends early.")
+    if rest.strip(b"\0\r\n") and not has_trailer:
+        raise BadInputError(f"it is damaged: {len(rest)} bytes follow its DER structure.")
+    return element
