@@ -74,11 +74,16 @@ def generate(contract: Contract, target: Target, parameters: Parameters) -> Kern
     return dataclasses.replace(kernel, helpers=tuple(helpers))
 
 
-def _routine(contract: Contract, backend: Backend, parameters: Parameters) -> tuple[Kernel, dict[Contract, Parameters]]:
+def argument_buffers(contract: Contract) -> dict[str, Buffer]:
     buffers = {name: Buffer(name, limbs, position) for position, (name, limbs) in enumerate(contract.arrays.items())}
     if "out" in buffers:
         buffers["out"].is_output = True
         buffers["out"].may_equal = tuple(buffers[name] for name in contract.in_place_inputs)
+    return buffers
+
+
+def _routine(contract: Contract, backend: Backend, parameters: Parameters) -> tuple[Kernel, dict[Contract, Parameters]]:
+    buffers = argument_buffers(contract)
     builder = backend.new_builder(contract)
     builder.schedule = Schedule(parameters.schedule)
     builder.private |= contract.private

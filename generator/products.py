@@ -42,11 +42,18 @@ METHODS = {
 class Products:
     """`helpers` collects the routines that the code calls, which the caller must generate too."""
 
-    def __init__(self, m: Builder, contract: Contract, parameters: Parameters) -> None:
+    def __init__(
+        self,
+        m: Builder,
+        contract: Contract,
+        parameters: Parameters,
+        helper: Callable[[str, int], Contract] | None = None,
+    ) -> None:
+        """`helper` names the routine for an operation and a size, where that is not one of the kernel's own."""
         self.parameters = parameters
         self.helpers: dict[Contract, Parameters] = {}
         self._m = m
-        self._contract = contract
+        self._helper = helper or contract.helper
         self._method = METHODS[parameters.method or "schoolbook"]
         self._width = parameters.hybrid_width or 1
         self._depth = parameters.karatsuba_depth or 0
@@ -96,7 +103,7 @@ class Products:
 
     def _call(self, a: Sequence[Word], b: Sequence[Word], depth: int, output: Span | None = None) -> list[Word]:
         limbs = max(len(a), len(b))
-        helper = self._contract.helper("sqr" if a is b else "mul", limbs * self._m.limb_bits)
+        helper = self._helper("sqr" if a is b else "mul", limbs * self._m.limb_bits)
         self.helpers[helper] = dataclasses.replace(self.parameters, karatsuba_depth=depth)
         operands = ([*words, *[0] * (limbs - len(words))] for words in ([a] if a is b else [a, b]))
         self._m.comment(f"A product of {len(a)} by {len(b)} limbs")

@@ -20,6 +20,7 @@ class Operation:
     selector: str | None = None
     modular: bool = False
     scaled: bool = False
+    in_place: bool = True
 
 
 OPERATIONS = {
@@ -34,6 +35,12 @@ OPERATIONS = {
     "modsub": Operation("out = a - b mod N", modular=True),
     "select": Operation("out = b if pick_b is not zero, otherwise a", selector="pick_b"),
     "compare": Operation("result = -1, 0 or 1 as a is below, equal to or above b", output_width=0, returns="int"),
+}
+
+# The steps of a library's large products. They may use `out` as scratch, and cannot be asked for by name.
+_STEPS = {
+    "mullow": Operation("out = a * b mod 2^{w}", in_place=False),
+    "redc": dataclasses.replace(OPERATIONS["reduce"], in_place=False),
 }
 
 # What `--modulus` says when N is an argument, and that argument's name.
@@ -85,6 +92,7 @@ class Contract:
     # Only generated code calls it, so it need keep no register but the stack pointer.
     private: bool = False
     # The constants after a run-time N: this many limbs of -1/N (None is all), then 2^fold_bits mod N unless that is 0.
+    # The exponent may be negative.
     inverse_limbs: int | None = None
     fold_bits: int = 0
 
@@ -103,7 +111,7 @@ class Contract:
             raise BadInputError(f"The modulus has {self.modulus.bit_length()} bits, more than --bits {self.bits}.")
         if not 0 <= self.r_bits <= 2 * MAX_BITS:
             raise BadInputError(f"r_bits is outside the limit of 0 to {2 * MAX_BITS}.")
-        if not (0 <= self.inverse_length <= self.limbs and 0 <= self.fold_bits <= 2 * MAX_BITS):
+        if not (0 <= self.inverse_length <= self.limbs and abs(self.fold_bits) <= 2 * MAX_BITS):
             raise BadInputError("The constants of a run-time modulus are out of range.")
         if self.r_bits and self.modulus % 2 == 0 and not self.runtime_modulus:
             raise BadInputError("Montgomery form needs an odd modulus, and this one is even.")
@@ -120,7 +128,7 @@ class Contract:
 
     @property
     def kind(self) -> Operation:
-        return find_operation(self.operation)
+        return _STEPS.get(self.operation) or find_operation(self.operation)
 
     @property
     def limbs(self) -> int:
@@ -166,7 +174,7 @@ class Contract:
     @property
     def in_place_inputs(self) -> tuple[str, ...]:
         """The inputs that `out` may share its first address with. Inputs may always overlap each other."""
-        return self.kind.inputs if self.kind.output_width == 1 else ()
+        return self.kind.inputs if self.kind.output_width == 1 and self.kind.in_place else ()
 
     @property
     def equation(self) -> str:
@@ -241,6 +249,8 @@ class Contract:
         match self.operation:
             case "mul" | "sqr":
                 return a * b, None
+            case "mullow":
+                return a * b % self.capacity, None
             case "add" | "sub":
                 carry, out = divmod(a + b if self.operation == "add" else a - b, self.input_bound)
                 return out, abs(carry)
@@ -248,7 +258,7 @@ class Contract:
                 return (b if inputs["pick_b"] else a), None
             case "compare":
                 return None, (a > b) - (a < b)
-        exact = {"reduce": a, "modadd": a + b, "modsub": a - b}.get(self.operation, a * b)
+        exact = {"reduce": a, "redc": a, "modadd": a + b, "modsub": a - b}.get(self.operation, a * b)
         modulus = self.modulus or inputs[MODULUS] % self.capacity
         return exact * pow(2, -self.r_bits, modulus) % modulus, None
 

@@ -22,6 +22,7 @@ from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.fused import FusedProof
 from limbsmith.verify.image import Image
 from limbsmith.verify.inversion import prove_inversion
+from limbsmith.verify.layers import is_layer, may_call, prove_reduced_product
 from limbsmith.verify.lifter import Callee, Lifted, Lifter
 from limbsmith.verify.lookup import prove_lookup
 from limbsmith.verify.program import Program
@@ -49,7 +50,7 @@ _PROOFS: dict[int, dict[tuple[Contract, Target], _Proof]] = {}
 
 def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[KernelVerdict, list[dict[str, int]]]:
     """The verdict of the proof alone, and any input that the proof found suspect. Callees are proved on the way."""
-    proof = _remembered(contract, target, image) if expression_of(contract) else _prove(contract, target, image)
+    proof = (_remembered if expression_of(contract) or is_layer(contract) else _prove)(contract, target, image)
     verdict = proof.verdict
     return dataclasses.replace(verdict, passed=list(verdict.passed), failures=list(verdict.failures)), proof.suspects
 
@@ -91,16 +92,20 @@ def _prove(contract: Contract, target: Target, image: Image) -> _Proof:
 def _link(
     caller: Contract, target: Target, image: Image, neighbours: Mapping[int, Contract], address: int
 ) -> Callee | None:
-    """A routine may call any field kernel, and a kernel for C a private one. So no proof ever waits for itself."""
     callee = neighbours.get(address)
-    if callee is None or not expression_of(callee):
-        return None
-    if not isinstance(caller, RoutineContract) and (caller.private or not callee.private):
+    if callee is None or not (may_call(caller, callee) or _may_call_field_kernel(caller, callee)):
         return None
     proof = _remembered(callee, target, image)
     if proof.callee is None:
         raise NotProvedError(proof.verdict.failures[0].check, f"it calls {callee.symbol}, which is not proved")
     return proof.callee
+
+
+def _may_call_field_kernel(caller: Contract, callee: Contract) -> bool:
+    """A routine may call any field kernel, and a kernel for C a private one. So no proof ever waits for itself."""
+    if not expression_of(callee) or is_layer(caller):
+        return False
+    return isinstance(caller, RoutineContract) or (callee.private and not caller.private)
 
 
 def _as_callee(lifter: Lifter) -> Callee:
@@ -172,6 +177,11 @@ def _proved_checks(lifters: Sequence[Lifter]) -> Iterator[str]:
         yield from ("overlap", "value", "range")
         return
     yield "overlap"
+    if any(lifter.reductions for lifter in lifters):
+        for lifter in lifters:
+            prove_reduced_product(lifter)
+        yield from ("value", "range")
+        return
     meanings = _distinct_meanings(lifters)
     if special := _SPECIAL_PROOFS.get(type(contract)):
         for lifted in meanings:

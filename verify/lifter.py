@@ -1,7 +1,7 @@
 """Runs machine code on symbols. No branch or address may depend on the data, so one run covers all inputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from limbsmith.verify.memory import Memory
 
 MAX_STEPS = 2_000_000
 CODE = "code"
+MULTIPLIERS = ("mul", "sqr", "mullow")
 
 
 class Decoded(NamedTuple):
@@ -58,6 +59,14 @@ class FieldCall(NamedTuple):
     address: int
 
 
+class Reduction(NamedTuple):
+    """A call of a proved `redc`. Its contract says what `output` is, provided that the `inputs` meet it."""
+
+    callee: Contract
+    inputs: dict[str, list[Datum]]
+    output: list[Wire]
+
+
 class UnsupportedError(Exception):
     """This form of the instruction has no semantics here."""
 
@@ -82,6 +91,8 @@ class Lifter(ABC):
         # Proves the field kernel at an address, if there is one that this function may call.
         self.link: Callable[[int], Callee | None] = lambda _: None
         self.field_calls: list[FieldCall] = []
+        self.reductions: list[Reduction] = []
+        self.calls_kernels = False
         self._decode = decode
 
     @abstractmethod
@@ -110,8 +121,11 @@ class Lifter(ABC):
         # On AVR a helper keeps no register.
         if contract.private or (destination in self.callees and self.target.isa == "avr"):
             self.forget_saved_registers()
-        if destination in self.callees:
+        self.calls_kernels |= destination not in self.callees
+        if contract.operation in MULTIPLIERS:
             self._multiply(contract, *arguments)
+        elif contract.operation == "redc":
+            self._reduce(contract, *arguments)
         else:
             self.field_calls.append(FieldCall(contract, arguments, self.graph.address))
         self.memory.deepest = max(self.memory.deepest, callee.stack - self.memory.stack_floor)
@@ -120,15 +134,32 @@ class Lifter(ABC):
         return True
 
     def _multiply(self, contract: Contract, output: Datum, *operands: Datum) -> None:
-        size = contract.limb_bytes
-        offsets = range(0, contract.operand_bytes, size)
-        factors = [self.memory.load(self.moved(operand, at), size) for operand in operands for at in offsets]
+        """A `mullow` makes the same product, and stores only its low half."""
+        factors = [limb for limbs in self._read_operands(contract, operands).values() for limb in limbs]
         product = self.graph.product(factors * (2 // len(operands)), contract.limb_bits)
-        for index, limb in enumerate(product):
+        self._write_result(contract, output, operands, product[: contract.arrays["out"]])
+
+    def _reduce(self, contract: Contract, output: Datum, *operands: Datum) -> None:
+        result = [Wire(contract.limb_bits) for _ in range(contract.limbs)]
+        self.reductions.append(Reduction(contract, self._read_operands(contract, operands), result))
+        self._write_result(contract, output, operands, result)
+
+    def _read_operands(self, contract: Contract, operands: Sequence[Datum]) -> dict[str, list[Datum]]:
+        size = contract.limb_bytes
+        return {
+            name: [self.memory.load(self.moved(operand, index * size), size) for index in range(limbs)]
+            for (name, limbs), operand in zip(contract.input_arrays.items(), operands, strict=True)
+        }
+
+    def _write_result(
+        self, contract: Contract, output: Datum, operands: Sequence[Datum], result: Sequence[Datum]
+    ) -> None:
+        size = contract.limb_bytes
+        for index, limb in enumerate(result):
             self.memory.store(self.moved(output, index * size), size, limb)
-        for operand in operands:
+        for operand, limbs in zip(operands, contract.input_arrays.values(), strict=True):
             assert isinstance(output, Pointer) and isinstance(operand, Pointer)
-            self.memory.require_apart(output, 2 * contract.operand_bytes, operand, contract.operand_bytes)
+            self.memory.require_apart(output, len(result) * size, operand, limbs * size)
 
     def run(self, entry: int) -> None:
         self.next_address, steps = entry, 0

@@ -72,7 +72,7 @@ class MachineProgram(Program):
         return f"'{step}' at {self._toolchain.source_line(self._image, address) or hex(address)}" if step else None
 
     def measure(self, verdict: KernelVerdict, lifter: Lifter) -> None:
-        if lifter.field_calls:
+        if lifter.calls_kernels:
             # Its own bytes, with any table. Its callees have verdicts of their own.
             places = [self._image.symbols[lifter.contract.symbol]]
         else:

@@ -23,7 +23,8 @@ class AlgebraicProof:
         self._facts = Facts(_BASE_BUDGET + _BUDGET_PER_NODE * len(self._nodes))
         self._is_even = contract.modulus > 0 and contract.modulus % 2 == 0
         # A product modulo a power of two is just its low words, so the high ones need not even be computed.
-        self._truncates = contract.kind.scaled and contract.modulus.bit_count() == 1
+        self._wrap = contract.capacity if contract.operation == "mullow" else contract.modulus * contract.kind.scaled
+        self._truncates = self._wrap.bit_count() == 1
         # Apart from that and Montgomery's quotient, no word of a modular kernel has a reason to wrap.
         self._wraps = not contract.modulus or contract.r_bits > 0 or self._truncates
         self._words = Words(self._facts, self._wraps, summarises=not self._is_even)
@@ -32,6 +33,8 @@ class AlgebraicProof:
         # Equal to the wire only modulo 2^bits. Sums of carries and borrows stay small and signed this way.
         self._residue: dict[Wire, Polynomial] = {}
         self._blame: dict[int, int] = {}
+        # The atom of the constant 2^fold_bits mod N.
+        self._fold: int | None = None
 
     def prove_value(self) -> None:
         contract = self._contract
@@ -46,7 +49,7 @@ class AlgebraicProof:
         if contract.operation in ("add", "modadd", "sub", "modsub"):
             sign = 1 if contract.operation.endswith("add") else -1
             wanted = combine((1, a), (sign, b), (-sign * contract.input_bound, overflow))
-        elif contract.operation == "reduce":
+        elif contract.kind.input_width == 2:
             wanted = a
         else:
             wanted = multiply(a, b) if self._truncates else multiply(self._words.compact(a), self._words.compact(b))
@@ -71,19 +74,29 @@ class AlgebraicProof:
         """The terms that keep the difference from being a multiple of N; with no N, from being zero."""
         modulus = self._contract.modulus
         if self._truncates:
-            return self._words.multiples.remainder(modulus.bit_length() - 1, difference)
+            return self._words.multiples.remainder(self._wrap.bit_length() - 1, difference)
         # Modulo a power of two, a word's weight alone would pass for a multiple, and hide what cancels it.
         form = self._facts.normal_form(difference, modulus if modulus.bit_count() > 1 else 0)
         terms = form.polynomial.items()
         # An odd modulus does not mind the denominator, and one that comes at run time is odd.
         if not modulus:
-            return {monomial: coefficient for monomial, coefficient in terms if self._facts.modulus not in monomial}
+            rest = self._unfolded({each: scale for each, scale in terms if self._facts.modulus not in each})
+            return {} if self._facts.vanishes(rest) else rest
         divisor = modulus << form.shift if self._is_even else modulus
         return {monomial: coefficient for monomial, coefficient in terms if coefficient % divisor}
 
+    def _unfolded(self, polynomial: Polynomial) -> Polynomial:
+        """The same modulo N but for a power of two, with the fold constant replaced by the power that it stands for."""
+        if self._fold is None:
+            return polynomial
+        shifts = {monomial: monomial.count(self._fold) * self._contract.fold_bits for monomial in polynomial}
+        least = min(shifts.values(), default=0)
+        rest = {monomial: tuple(atom for atom in monomial if atom != self._fold) for monomial in polynomial}
+        return combine(*((scale << shifts[each] - least, {rest[each]: 1}) for each, scale in polynomial.items()))
+
     def _declare_modulus(self, wires: Sequence[Wire]) -> None:
         """N, and then the V for which N * V = -1 modulo V's capacity, and so modulo W in their lowest limbs."""
-        contract, count = self._contract, self._contract.limbs
+        contract, count, bits = self._contract, self._contract.limbs, self._contract.limb_bits
         inverse_bits = contract.inverse_length * contract.limb_bits
         self._facts.modulus = modulus = self._facts.new_atom(1, contract.capacity - 1)
         inverse = self._facts.new_atom(1, max(1 << inverse_bits, 2) - 1)
@@ -92,6 +105,14 @@ class AlgebraicProof:
             self._declare(wires[count : count + contract.inverse_length], inverse)
             (lowest,) = multiply(self._exact[wires[0]], self._exact[wires[count]])
             self._words.multiples.inverses = {lowest: contract.limb_bits, (inverse, modulus): inverse_bits}
+        if 1 < contract.inverse_length < count:
+            # V is just as much the inverse of as many low limbs of N.
+            low_part = self._words.whole([self._exact[wire] for wire in wires[: contract.inverse_length]], bits)
+            self._words.multiples.inverses[max(low_part)[0], inverse] = inverse_bits
+        if contract.fold_bits:
+            self._fold = self._facts.new_atom(0, contract.capacity - 2)
+            self._facts.multiples[self._fold] = 1
+            self._declare(wires[-count:], self._fold)
 
     def _declare_operand(self, wires: Sequence[Wire]) -> Polynomial:
         contract = self._contract

@@ -64,6 +64,8 @@ class Facts:
         # The atom of a run-time modulus N, and for each operand's atom x, a k for which 0 <= x < k * N.
         self.modulus: int | None = None
         self.multiples: dict[int, int] = {}
+        # Assignments of some cases under which a value was found to have no range at all.
+        self.impossible: list[Assignment] = []
         self._atom_count = 0
         self._case_count = 0
         self._budget = budget
@@ -181,7 +183,18 @@ class Facts:
                 improved |= extent != (low, high)
                 if extent[0] <= extent[1]:
                     tighter.append((assignment, extent))
+                elif assignment not in self.impossible:
+                    self.impossible.append(assignment)
         return tighter if improved else rows
+
+    def can_happen(self, assignment: Assignment) -> bool:
+        return not any(each.items() <= assignment.items() for each in self.impossible)
+
+    def vanishes(self, polynomial: Polynomial) -> bool:
+        """Whether it is zero under each assignment of its cases that can happen."""
+        if len(cases := cases_of(polynomial)) > MAX_CASES:
+            return False
+        return not any(any(fix(polynomial, each).values()) for each in assignments(cases) if self.can_happen(each))
 
     # Rewriting
 

@@ -264,7 +264,7 @@ class Words:
             # Limbs that the factors are too small to reach are zero.
             largest = math.prod(self.facts.bound(value, lambda *_: self._wraps).hull()[1] for value in values)
             count = min(count, max(-(-largest.bit_length() // bits), 1))
-        x, y = (self._whole(half, bits) for half in halves)
+        x, y = (self.whole(half, bits) for half in halves)
         atoms = [self.facts.new_atom(0, (1 << bits) - 1) for _ in range(count)]
         limbs = [variable(atom) for atom in atoms]
         top_part = combine((1, multiply(x, y)), (-1, positional(limbs[:-1], bits)))
@@ -273,7 +273,7 @@ class Words:
             self.multiples.note_product(values, (x, y), positional(limbs, bits))
         return limbs + [{} for _ in factors[count:]]
 
-    def _whole(self, limbs: list[Polynomial], bits: int) -> Polynomial:
+    def whole(self, limbs: list[Polynomial], bits: int) -> Polynomial:
         """The number in as few atoms as possible, so that a product of long operands has few terms."""
         value = positional(limbs, bits)
         atoms = [max(limb)[0] for limb in limbs if list(limb.values()) == [1] and len(max(limb)) == 1]
