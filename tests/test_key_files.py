@@ -158,7 +158,7 @@ def refused_files():
         ("4 bytes follow", sequence(*PKCS1) + b"more"),
         ("more than two primes", sequence(1, *PKCS1[1:], 7)),
         ("has 16384 bits", sequence(2**16383 + 1, E)),
-        ("has 100001 bits", sequence(0, 2**100000 + 1, GROUP.q, GROUP.g, Y, SECRET)),
+        ("a p of 100001 bits", sequence(0, 2**100000 + 1, GROUP.q, GROUP.g, Y, SECRET)),
         ("exponent must be odd", sequence(N, 65536)),
         *(("inconsistent", changed(index, PKCS1[index] + 2)) for index in range(1, 9)),
         ("does not belong", sec1("prime256v1", SECRET + 1, POINT)),

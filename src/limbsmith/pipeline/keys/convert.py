@@ -11,6 +11,7 @@ from limbsmith.pipeline.loose_files import LooseFiles, checksum, sealed
 from limbsmith.pipeline.render import render
 from limbsmith.pipeline.runtime import public_header
 from limbsmith.targets.contract import check_identifier
+from limbsmith.targets.documents import read_text
 from limbsmith.targets.errors import BadInputError, quoted
 
 # NAME.h would hide one of these headers, or NAME clash with what they or the compiler define.
@@ -48,7 +49,20 @@ def convert_key(file: str | Path, name: str, output: str | Path, *, prefix: str 
     notes += LooseFiles(folder, files, "key").publish(files, private)
     symbols = tuple(name + each.suffix for each in key.constants)
     paths = tuple(folder / each for each in files)
-    return ConvertedKey(key.title, key.is_private, key.feature, symbols, paths, tuple(notes), key.warnings)
+    warnings = *key.warnings, *_mismatches(key, prefix, folder)
+    return ConvertedKey(key.title, key.is_private, key.feature, symbols, paths, tuple(notes), warnings)
+
+
+def _mismatches(key: Key, prefix: str, folder: Path) -> list[str]:
+    """A warning if the folder is a library's, or its src/, and the key's C will not compile with that library."""
+    headers = [path for pattern in ("*limbsmith.h", "src/*limbsmith.h") for path in folder.glob(pattern)]
+    macros = [f"#define {prefix.upper()}_{each.macro} " for each in key.constants if each.macro and not each.secret]
+    try:
+        declared = "".join(map(read_text, headers))
+    except BadInputError:
+        return []
+    warning = f"The library in {folder} cannot take this key until it has --with {key.feature} and --prefix {prefix}."
+    return [warning] * bool(headers and any(macro not in declared for macro in macros))
 
 
 def _check_name(name: str, prefix: str) -> None:

@@ -10,8 +10,8 @@ from limbsmith.targets.blob import group_blob
 from limbsmith.targets.curve import Curve, weaknesses
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.group import check_group
+from limbsmith.targets.group_schemes import group_offerings
 from limbsmith.targets.numbers import MAX_BITS
-from limbsmith.targets.offering import weak_modulus
 
 _X25519_BYTES = 32
 _NOT_A_PAIR = "its public half does not belong to its private half"
@@ -79,11 +79,17 @@ def _rsa_constant(suffix: str, bits: int, half: str, blob: bytes) -> Constant:
 
 
 def dsa_key(p: int, q: int, g: int, y: int | None, x: int | None) -> Key:
+    p_bits, q_bits = p.bit_length(), q.bit_length()
+    feature = f"dsa{'-verify' * (x is None)}-{p_bits}-{q_bits}"
+    try:
+        (offering,), _ = group_offerings([feature], {}, "The key")
+    except BadInputError as error:
+        raise BadInputError(f"the DSA key has a p of {p_bits} bits and a q of {q_bits}. {error}") from error
     try:
         check_group(p, q, g)
     except BadInputError as error:
         raise BadInputError(f"the DSA key's group is unusable: {error}") from error
-    p_bytes, q_bytes = -(-p.bit_length() // 8), -(-q.bit_length() // 8)
+    p_bytes, q_bytes = -(-p_bits // 8), -(-q_bits // 8)
     if x is not None:
         if not 0 < x < q:
             raise inconsistent("its private number is not from 1 to q - 1")
@@ -92,12 +98,10 @@ def dsa_key(p: int, q: int, g: int, y: int | None, x: int | None) -> Key:
         y = derived
     if y is None or not 1 < y < p or pow(y, q, p) != 1:
         raise inconsistent("its public number is not in its group")
-    p_bits, q_bits = 8 * p_bytes, 8 * q_bytes
-    c_type = f"group{p_bits}_{q_bits}"
+    c_type = offering.name
     group = Constant("_group", "The key's p, q and g.", group_blob(p, q, g), False, c_type, f"{c_type}_bytes".upper())
     halves = _halves(y.to_bytes(p_bytes, "big"), None if x is None else x.to_bytes(q_bytes, "big"))
-    title, feature = f"DSA-{p_bits}/{q_bits}", f"dsa{'-verify' * (x is None)}-{p_bits}-{q_bits}"
-    return Key(_title(title, x), feature, (group, *halves), tuple(weak_modulus(title, p_bits)))
+    return Key(_title(f"DSA-{p_bits}/{q_bits}", x), feature, (group, *halves), tuple(offering.warnings()))
 
 
 def ec_key(curve: Curve, encoded: bytes | None, secret: int | None) -> Key:
