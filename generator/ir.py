@@ -118,7 +118,15 @@ class Shifted:
     amount: int
 
 
-Operand = Slot | Register | Immediate | Symbol | Cell | Span | Address | RegisterList | Shifted
+@dataclass(frozen=True)
+class Doubled:
+    """base + 2 * index, as x86's LEA computes it."""
+
+    base: Register
+    index: Register
+
+
+Operand = Slot | Register | Immediate | Symbol | Cell | Span | Address | RegisterList | Shifted | Doubled
 
 STORE = "<store>"
 HOLD = "<hold>"

@@ -12,6 +12,7 @@ from limbsmith.generator.ir import (
     Address,
     Buffer,
     Cell,
+    Doubled,
     Immediate,
     Instruction,
     Operand,
@@ -124,6 +125,8 @@ class X86Backend(Backend):
                 return f"${value}" if value < 4096 else f"${value:#x}"
             case Address(base, offset):
                 return f"{offset or ''}(%{base.name})"
+            case Doubled(base, index):
+                return f"(%{base.name},%{index.name},2)"
         raise AssertionError(operand)
 
 

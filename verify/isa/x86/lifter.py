@@ -26,6 +26,7 @@ _ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _SAVED = {64: ("rbx", "rbp", "r12", "r13", "r14", "r15"), 32: ("rbx", "rbp", "rsi", "rdi")}
 _NEEDS_FEATURE = {"mulx": "bmi2", "adcx": "adx", "adox": "adx"}
 _MEMORY = re.compile(r"(?:(qword|dword) ptr )?\[(\w+)(?: \+ ([a-z]\w+)(?:\*(\d))?)?(?: ([+-]) (\d\w*))?]")
+_DOUBLED = re.compile(r"\[(\w+) \+ (\w+)\*2]")
 _TRANSFER_OPCODES = {0x0F, *range(0x70, 0x80), 0xC3, 0xE8, 0xE9, 0xEB}
 
 
@@ -191,10 +192,19 @@ class X86Lifter(Lifter):
         self._move_if(self._is_not_zero(), 1, target, source)
 
     def op_lea(self, target: str, source: str) -> None:
-        address = self._address(source)
-        if self._width(target) != self._bits or not isinstance(address, Pointer):
+        if self._width(target) != self._bits:
             raise UnsupportedError
-        self._set(target, address)
+        address = self._address(source)
+        self._set(target, address if isinstance(address, Pointer) else self._doubled(source))
+
+    def _doubled(self, operand: str) -> Datum:
+        """Of the sums that are no address, only a bit plus twice a word. It shares its cut with the word's shifts."""
+        if not (match := _DOUBLED.fullmatch(operand)):
+            raise UnsupportedError
+        bit, word = map(self._whole, match.groups())
+        if not (bit in (0, 1) or (isinstance(bit, Wire) and bit.bits == 1)):
+            raise UnsupportedError
+        return self.graph.exact(((1, bit), (2, self._cut(word, self._bits - 1)[0])), self._bits)
 
     def _push(self, datum: Datum) -> None:
         self._set("rsp", self.moved(self.registers["rsp"], -self.call_bytes))
