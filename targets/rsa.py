@@ -16,8 +16,8 @@ _VERIFYING = ("public_load", "public_import", "public_raw", "pkcs1_verify", "pss
 # `crt` is the core of every private operation. It is measured, but limbsmith.h does not declare it.
 _OTHERS = ("oaep_encrypt", "private_load", "crt", "private_raw", "pkcs1_sign", "pss_sign", "oaep_decrypt", "keygen")
 _HEADER_BYTES, _RECORD_BYTES, _USUAL_EXPONENT_BYTES = 6, 6, 3
-# A modulus is stored with its inverse and three powers of two.
-_MODULUS_RECORDS = 5
+# A modulus is stored with its inverse and two powers of two.
+_MODULUS_RECORDS = 4
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,18 @@ class Rsa(Offering):
     def warnings(self) -> Sequence[str]:
         return weak_modulus(f"RSA-{self.bits}", self.bits)
 
+    def _records_bytes(self, whole: int, halves: int) -> int:
+        return _HEADER_BYTES + whole * (_RECORD_BYTES + self.bits // 8) + halves * (_RECORD_BYTES + self.bits // 16)
+
     @property
     def public_bytes(self) -> int:
-        """Room for what `public_blob` makes when e is 65537. An import stores one power fewer, so any e fits."""
-        modulus = _MODULUS_RECORDS * (_RECORD_BYTES + self.bits // 8)
-        return _HEADER_BYTES + modulus + _RECORD_BYTES + _USUAL_EXPONENT_BYTES
+        """Room for a public key's blob, with any e."""
+        return self._records_bytes(_MODULUS_RECORDS + 1, 0)
 
     @property
     def private_bytes(self) -> int:
-        return self.public_bytes + (2 * _MODULUS_RECORDS + 3) * (_RECORD_BYTES + self.bits // 16)
+        """Room for a private key's blob when e is 65537."""
+        return self._records_bytes(_MODULUS_RECORDS, 2 * _MODULUS_RECORDS + 3) + _RECORD_BYTES + _USUAL_EXPONENT_BYTES
 
 
 def rsa_offerings(names: Sequence[str]) -> tuple[list[Offering], list[str]]:
@@ -111,5 +114,5 @@ def private_records(n: int, e: int, p: int, q: int, d: int) -> list[Record]:
 
 
 def _modulus_records(field: Field, modulus: int, bits: int) -> Iterator[Record]:
-    """With R^2 for Montgomery's reduction, and the R^2 and the fold of one that halves the product first."""
-    return modulus_records(field, modulus, bits // 8, bits, (bits, 3 * bits // 2, 2 * bits))
+    """With R^2, and the constant that folds a product's lowest quarter away."""
+    return modulus_records(field, modulus, bits // 8, bits, (2 * bits, -bits // 2))
