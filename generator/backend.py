@@ -17,10 +17,11 @@ from limbsmith.targets.target import Target
 
 @dataclass(frozen=True)
 class Function:
-    """A whole function, with real registers and addresses."""
+    """A whole function, with real registers and addresses. One with subroutines may say how many steps it runs."""
 
     code: list[Instruction]
     saved_registers: list[str]
+    steps_run: int | None = None
 
 
 class Backend(ABC):

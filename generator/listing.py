@@ -12,6 +12,7 @@ class Listing:
     def __init__(self) -> None:
         self.code: list[Instruction] = []
         self._labels: dict[Hashable, int] = {}
+        self._positions: dict[Operand, int] = {}
         self._waiting: list[tuple[Hashable, Callable[[], None]]] = []
 
     def emit(self, mnemonic: str, *operands: Operand) -> None:
@@ -28,7 +29,12 @@ class Listing:
         return name in self._labels
 
     def place(self, name: Hashable) -> None:
+        self._positions[self.ahead(name)] = len(self.code)
         self.emit(LABEL, Symbol(str(self._labels[name])))
+
+    def position(self, operand: Operand) -> int:
+        """Where in the code a branch with this operand lands."""
+        return self._positions[operand]
 
     def subroutine(self, name: Hashable, body: Callable[[], None]) -> Symbol:
         """A call's operand. Only the first body of each name is kept."""

@@ -9,9 +9,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 from limbsmith.generator.backend import Function
-from limbsmith.generator.ir import Address, Doubled, Immediate, Register
+from limbsmith.generator.ir import COMMENT, LABEL, Address, Doubled, Immediate, Register
 from limbsmith.generator.isa.x86.registers import RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, SYSTEM_V, R, sized
 from limbsmith.generator.listing import Listing, even_runs
 
@@ -93,7 +94,16 @@ class _Writer(Listing, ABC):
             self.emit("pop", register)
         self.emit("ret")
         self.place_subroutines()
-        return Function(self.code, [register.name for register in saved])
+        return Function(self.code, [register.name for register in saved], self._steps_run(0))
+
+    def _steps_run(self, start: int) -> int:
+        """From this position to the next return. No emulator counts x86 cycles, so plans are weighed by this."""
+        count = 1
+        for step in takewhile(lambda each: each.mnemonic != "ret", self.code[start:]):
+            count += step.mnemonic not in (COMMENT, LABEL)
+            if step.mnemonic == "call":
+                count += self._steps_run(self.position(step.operands[0]))
+        return count
 
     def _clear(self, register: Register) -> None:
         """Also clears both carries."""
