@@ -41,6 +41,17 @@ class Multipliers:
 
 def layered_kernels(entries: Sequence[Contract], reduction: Contract, multipliers: Multipliers) -> list[Caller]:
     """The entries and all that they call, callees first."""
+    inner = _inner(reduction, multipliers.target)
+    return _with_callees([_Writer(entry, multipliers).finished(inner) for entry in entries], multipliers)
+
+
+def multiplier_kernels(bits: int, multipliers: Multipliers) -> list[Caller]:
+    """A plain product that C may call, after all that it calls."""
+    contract = Contract(f"{multipliers.stem}_product{multipliers.suffix}", "mul", bits, multipliers.target.limb_bits)
+    return _with_callees([_layer(contract, multipliers)], multipliers)
+
+
+def _with_callees(entries: Sequence[Caller], multipliers: Multipliers) -> list[Caller]:
     kernels: dict[Contract, Caller] = {}
 
     def add(kernel: Caller) -> None:
@@ -50,7 +61,7 @@ def layered_kernels(entries: Sequence[Contract], reduction: Contract, multiplier
         kernels[kernel.contract] = kernel
 
     for entry in entries:
-        add(_Writer(entry, multipliers).finished(_inner(reduction, multipliers.target)))
+        add(entry)
     return list(kernels.values())
 
 
