@@ -87,6 +87,8 @@ class Group:
 
     def _instructions(self, symbol: str) -> int:
         routines = {each.contract.symbol: each for kernel in self.kernels for each in (kernel, *kernel.helpers)}
+        if steps_run := routines[symbol].function.steps_run:
+            return steps_run
         steps = [step for step in routines[symbol].function.code if step.mnemonic != COMMENT]
         named = (each.text for step in steps for each in step.operands if isinstance(each, Symbol))
         return len(steps) + sum(self._instructions(name) for name in named if name in routines and name != symbol)
