@@ -3,7 +3,7 @@
 #include "ls_curve_signer.h"
 #include "ls_rfc6979.h"
 
-#define SIGNATURE_BYTES (2 * LS_CURVE_ORDER_BYTES)
+#define SIGNATURE_BYTES (LS_CURVE_ORDER_BYTES + LS_CURVE_ORDER_BYTES)
 
 static LS_NOINLINE ls_status begin(ls_curve_signer *signer, const uint8_t *sig, const uint8_t *priv,
                                    const uint8_t *digest, size_t digest_len) {

@@ -37,7 +37,7 @@ ls_status ls_curve_ecdsa_verify(const uint8_t *pub, size_t pub_len, const uint8_
     if (!pub || !digest || !sig) {
         return LS_ERR_NULL;
     }
-    if (!digest_len || sig_len != 2 * LS_CURVE_ORDER_BYTES) {
+    if (!digest_len || sig_len != (size_t)2 * LS_CURVE_ORDER_BYTES) {
         return LS_ERR_LENGTH;
     }
     const ls_status status = ls_curve_import(&work, pub, pub_len);

@@ -2,7 +2,7 @@
 #include "ls_curve_eckcdsa.h"
 #include "ls_curve_signer.h"
 
-#define SIGNATURE_ROOM (2 * LS_CURVE_ORDER_BYTES)
+#define SIGNATURE_ROOM (LS_CURVE_ORDER_BYTES + LS_CURVE_ORDER_BYTES)
 
 /* The public key is G divided by the private key. Draws that into `drawn` if there is a generator. */
 static LS_NOINLINE ls_status derive(ls_curve_secret *secret, uint8_t *pub, const uint8_t *priv, uint8_t *drawn,

@@ -2,7 +2,7 @@
 #include "ls_curve_point.h"
 #include "ls_der.h"
 
-#define SIGNATURE_BYTES (2 * LS_CURVE_ORDER_BYTES)
+#define SIGNATURE_BYTES (LS_CURVE_ORDER_BYTES + LS_CURVE_ORDER_BYTES)
 
 ls_status ls_curve_ecdsa_from_der(uint8_t sig[SIGNATURE_BYTES], const uint8_t *der, size_t der_len) {
     /* The output may overlap the input. */

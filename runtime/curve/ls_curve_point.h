@@ -9,7 +9,7 @@
 #include "ls_curve_order.h"
 #include "ls_curve_power.h"
 
-#define LS_CURVE_AFFINE_LIMBS (2 * LS_CURVE_LIMBS)
+#define LS_CURVE_AFFINE_LIMBS (LS_CURVE_LIMBS + LS_CURVE_LIMBS)
 #define LS_CURVE_JACOBIAN_LIMBS (3 * LS_CURVE_LIMBS)
 
 /* SEC 1, 2.3.3: a tag, then x, then y or nothing. A compressed point's tag ends in y's lowest bit. */
