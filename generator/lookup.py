@@ -11,6 +11,9 @@ from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.lookup import INDEX, LookupContract
 from limbsmith.targets.target import Target
 
+# Portable C gathers longer entries a limb at a time, since compilers take minutes over so many live totals.
+_LONG_ENTRY_BITS = 2048
+
 
 def lookup_kernel(symbol: str, entries: int, limbs: int, target: Target, limb_bits: int | None = None) -> Kernel:
     """`void symbol(limb *out, const limb *a, unsigned index)`. Only portable C has a choice of `limb_bits`."""
@@ -68,10 +71,14 @@ def _portable(backend: Backend, contract: LookupContract) -> Function:
     m = backend.new_builder(contract)
     out, table = Buffer("out", contract.limbs, 0, is_output=True), Buffer("a", contract.arrays["a"], 1)
     m.emit(LOW, Slot(writes=(index := m.fresh())), Register(INDEX))
-    totals: list[Word] = []
-    for entry in range(contract.entries):
-        _, mask = m.subtract_to_mask([m.logic("xor", index, entry) if entry else index], [1])
-        words = m.masked(m.load(table, entry * contract.limbs, contract.limbs), mask)
-        totals = [m.logic("or", *pair) for pair in zip(totals, words, strict=True)] if totals else list(words)
-    m.store(out, totals)
+    masks: dict[int, Word] = {}
+    width = contract.limbs if contract.bits < _LONG_ENTRY_BITS else 1
+    for start in range(0, contract.limbs, width):
+        totals: list[Word] = []
+        for entry in range(contract.entries):
+            if entry not in masks:
+                _, masks[entry] = m.subtract_to_mask([m.logic("xor", index, entry) if entry else index], [1])
+            words = m.masked(m.load(table, entry * contract.limbs + start, width), masks[entry])
+            totals = [m.logic("or", *pair) for pair in zip(totals, words, strict=True)] if totals else list(words)
+        m.store(out, totals, start)
     return backend.finish(m, [out, table])
