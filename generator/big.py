@@ -84,7 +84,7 @@ def _with_constants(contract: Contract, reduction: Reduction) -> Contract:
 def _multipliers(request: BigRequest, target: Target) -> Multipliers:
     """Their names leave out the size of the ring, so that rings of one tier share them."""
     stem = re.sub(r"_mod\d+(?=(_public)?$)", "", request.stem) + ("_big" if request.tier == "fast" else "_small")
-    family = Multipliers(target, stem, request.suffix)
+    family = Multipliers(target, stem, request.suffix, has_mulhigh=request.tier == "fast")
     if request.tier != "fast":
         family = dataclasses.replace(family, unroll=128, low_unroll=64)
     if request.karatsuba_depth is None:

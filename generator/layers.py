@@ -8,9 +8,9 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from limbsmith.generator.algorithms import folded_montgomery, low_product
-from limbsmith.generator.algorithms.folded_montgomery import Chain, accumulate, scratch
+from limbsmith.generator.algorithms import folded_montgomery, high_product, low_product
 from limbsmith.generator.algorithms.modular import reduce_once
+from limbsmith.generator.algorithms.sums import Chain, accumulate, scratch
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.field import Caller
 from limbsmith.generator.ir import Buffer, Span, Word
@@ -23,6 +23,7 @@ from limbsmith.targets.target import Target
 
 # How many words several carry chains cross in turn. With fewer registers, each chain runs alone.
 _GROUPS = {"avr": 16}
+_LEAST_FOR_MULHIGH = 256
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Multipliers:
     low_unroll: int = 256
     # Karatsuba's method halves operands until they have at most this many bits. None is the best known.
     leaf: int | None = None
+    # Whether to spend flash on the high half of a product whose low half is known.
+    has_mulhigh: bool = False
 
 
 def layered_kernels(entries: Sequence[Contract], reduction: Contract, multipliers: Multipliers) -> list[Caller]:
@@ -83,6 +86,8 @@ class _Writer:
         self._m.private |= contract.private
         self._buffers = argument_buffers(contract)
         self._group = _GROUPS.get(multipliers.target.isa, 0)
+        # Above the sizes that are tuned, nearly every register is free for the additions, and the stack is short.
+        self._is_long = 0 < 8 * self._group <= contract.limbs
         self._callees: list[Contract] = []
 
     def finished(self, reduction: Contract | None = None) -> Caller:
@@ -97,12 +102,15 @@ class _Writer:
             m.call(reduction.symbol, Span(out, 0, out.limbs), value, m.load(self._buffers[MODULUS]))
         elif self._contract.operation == "redc":
             self._reduce(out, a, m.load(self._buffers[MODULUS]))
+        elif self._contract.operation == "mulhigh":
+            high_product.multiply(m, out, a, b, m.load(self._buffers["c"]), self._call, self._group)
         elif self._contract.operation == "mullow":
             self._low_product(out, a, b)
         else:
             parameters = self._product_parameters()
             m.schedule = Schedule(parameters.schedule)
-            m.store(out, Products(m, self._contract, parameters, self._callee).whole_routine(a, b, out))
+            products = Products(m, self._contract, parameters, self._callee)
+            m.store(out, products.whole_routine(a, b, out, gaps_in_place=self._is_long))
         function = self._backend.finish(m, list(self._buffers.values()))
         return Caller(self._contract, parameters, self._backend, function, callees=tuple(self._callees))
 
@@ -120,7 +128,8 @@ class _Writer:
         contract, family = self._contract, self._multipliers
         depth = None if family.leaf is None else (-(-contract.bits // family.leaf) - 1).bit_length()
         unroll = family.unroll if family.unroll and family.unroll < contract.bits else None
-        return plan_kernel(contract, family.target, Parameters(unroll=unroll, karatsuba_depth=depth))[1]
+        parameters = plan_kernel(contract, family.target, Parameters(unroll=unroll, karatsuba_depth=depth))[1]
+        return parameters.over(Parameters(schedule=f"group{contract.limbs}={self._group}" if self._is_long else None))
 
     def _low_product(self, out: Buffer, a: Sequence[Word], b: Sequence[Word]) -> None:
         m, count = self._m, out.limbs
@@ -140,11 +149,17 @@ class _Writer:
 
     def _reduce(self, out: Buffer, value: Sequence[Word], constants: Sequence[Word]) -> None:
         m, count = self._m, out.limbs
+        step = self._contract.inverse_length
+        by_mulhigh = self._multipliers.has_mulhigh and step % 2 == 0 and step * m.limb_bits >= _LEAST_FOR_MULHIGH
         if self._contract.fold_bits:
-            folded_montgomery.reduce(m, out, value, constants, self._call, self._group)
+            folded_montgomery.reduce(m, out, value, constants, self._call, self._group, by_mulhigh)
             return
         modulus, inverse = constants[:count], constants[count:]
         quotient = self._call("mullow", Span(out, 0, count), value[:count], inverse)
-        multiple = self._call("mul", scratch("multiple", 2 * count), quotient, modulus)
-        *total, top = m.add([*value, 0], multiple)[0]
-        m.store(out, reduce_once(m, total[count:], top, modulus))
+        if by_mulhigh:
+            cleared = self._call("mulhigh", scratch("cleared", count), quotient, modulus, value[:count])
+            *total, top = m.add([*value[count:], 0], cleared)[0]
+        else:
+            multiple = self._call("mul", scratch("multiple", 2 * count), quotient, modulus)
+            *total, top = m.add([*value, 0], multiple)[0][count:]
+        m.store(out, reduce_once(m, total, top, modulus))

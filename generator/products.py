@@ -1,7 +1,7 @@
 """Multiplies and squares by the method that the parameters name: in line, or through calls when operands are long."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from limbsmith.generator.algorithms import (
@@ -76,7 +76,9 @@ class Products:
     def _square_leaf(self, a: Sequence[Word]) -> list[Word]:
         return self._method.square(self._m, a, self._width) if self._method.square else self._leaf(a, a, ())
 
-    def whole_routine(self, a: Sequence[Word], b: Sequence[Word], out: Buffer) -> list[Word]:
+    def whole_routine(
+        self, a: Sequence[Word], b: Sequence[Word], out: Buffer, gaps_in_place: bool = False
+    ) -> list[Word]:
         """The body of `mul` or `sqr`. Long operands are halved once here, and again in each routine that this calls."""
         if self.unrolls(len(a)):
             return self.multiply(a, b)
@@ -95,7 +97,11 @@ class Products:
             return list(karatsuba.square(m, a, 1, lambda x: product(x, x)))
         if self._depth:
             _, group = karatsuba.plan(m, len(a))
-            return list(karatsuba.multiply(m, a, b, 1, lambda x, y, more: karatsuba.add(m, product(x, y), more, group)))
+
+            def leaf(x: Sequence[Word], y: Sequence[Word], addend: Sequence[Word]) -> Iterable[Word]:
+                return karatsuba.add(m, product(x, y), addend, group)
+
+            return list(karatsuba.multiply(m, a, b, 1, leaf, gaps_in_place=gaps_in_place))
         total, cross = low + high, self._call(a0, b1, depth)
         for words in (cross, cross if a is b else self._call(a1, b0, depth)):
             total[half:], _ = m.add(total[half:], words)

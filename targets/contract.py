@@ -40,6 +40,7 @@ OPERATIONS = {
 # The steps of a library's large products. They may use `out` as scratch, and cannot be asked for by name.
 _STEPS = {
     "mullow": Operation("out = a * b mod 2^{w}", in_place=False),
+    "mulhigh": Operation("out = (c + a * b) / 2^{w}", ("a", "b", "c"), in_place=False),
     "redc": dataclasses.replace(OPERATIONS["reduce"], in_place=False),
 }
 
@@ -188,6 +189,8 @@ class Contract:
         if self.kind.modular:
             bound = "N^2" if self.kind.input_width == 2 else "N"
             conditions.append(", ".join(f"{name} < {bound}" for name in self.kind.inputs))
+        if self.operation == "mulhigh":
+            conditions.append("the division is exact")
         if self.runtime_modulus:
             inverse = f", then -1/N mod 2^{self.inverse_length * self.limb_bits}" * bool(self.inverse_length)
             fold = f", then 2^{self.fold_bits} mod N" * bool(self.fold_bits)
@@ -251,6 +254,8 @@ class Contract:
                 return a * b, None
             case "mullow":
                 return a * b % self.capacity, None
+            case "mulhigh":
+                return (inputs["c"] + a * b) // self.capacity, None
             case "add" | "sub":
                 carry, out = divmod(a + b if self.operation == "add" else a - b, self.input_bound)
                 return out, abs(carry)

@@ -36,15 +36,15 @@ def linked(folder, target, kernels, contracts=None, change=lambda _symbol, text:
 @pytest.mark.parametrize(
     ("name", "bits", "tier", "options"),
     [
-        ("atmega128", 192, "fast", {}),
+        ("atmega128", 512, "fast", {}),
         ("atmega128", 320, "compact", {}),
         ("cortex-m0", 1024, "fast", {}),
         ("cortex-m0", 448, "compact", {}),
         ("cortex-m0", 384, "fast", {"reduction": "montgomery", "karatsuba_depth": 1}),
         ("cortex-m3", 576, "fast", {}),
         ("cortex-m3", 512, "compact", {"public_data": True}),
-        ("i386", 320, "fast", {}),
-        ("c", 320, "fast", {}),
+        ("i386", 512, "fast", {}),
+        ("c", 512, "fast", {}),
     ],
 )
 def test_every_layer_is_proved_and_agrees_with_python(tmp_path, monkeypatch, name, bits, tier, options):
@@ -55,7 +55,7 @@ def test_every_layer_is_proved_and_agrees_with_python(tmp_path, monkeypatch, nam
     assert {"modmul", "redc", "mullow"} <= {each.contract.operation for each in kernels}
     for kernel in kernels:
         verdict, suspects = prove_kernel(kernel.contract, target, image)
-        if kernel.contract.kind.modular:
+        if kernel.contract.kind.modular or kernel.contract.operation == "mulhigh":
             trials.emulate_kernel(verdict, target, image, suspects)
             assert verdict.cases >= 20
         assert not verdict.failures, kernel.contract.symbol
@@ -63,9 +63,9 @@ def test_every_layer_is_proved_and_agrees_with_python(tmp_path, monkeypatch, nam
 
 def test_rings_of_two_sizes_share_their_multipliers():
     small, large = ({each.contract: each.lines() for each in ring(M0, bits, "fast")} for bits in (512, 1024))
-    multipliers = {contract: lines for contract, lines in small.items() if not contract.kind.modular}
-    assert len(multipliers) >= 5
-    assert all(large[contract] == lines for contract, lines in multipliers.items())
+    shared = small.keys() & large.keys()
+    assert {each.symbol for each in shared} >= {"t_big_mul256", "t_big_mul512", "t_big_sqr512", "t_big_mullow256"}
+    assert all(large[contract] == small[contract] for contract in shared)
 
 
 def test_folding_is_faster_than_a_whole_montgomery_step():
@@ -79,9 +79,9 @@ def failure(tmp_path, kernels, contracts=None, change=lambda _symbol, text: text
     return verdict.failures[0].reason if verdict.failures else None
 
 
-@pytest.mark.parametrize("operation", ["redc", "mullow"])
-def test_a_lost_carry_in_a_layer_spoils_the_proof_of_modmul(tmp_path, operation):
-    kernels = ring(M0, 256)
+@pytest.mark.parametrize(("operation", "bits"), [("redc", 256), ("mullow", 256), ("mulhigh", 512)])
+def test_a_lost_carry_in_a_layer_spoils_the_proof_of_modmul(tmp_path, operation, bits):
+    kernels = ring(M0, bits, "fast" if operation == "mulhigh" else "compact")
     index = max(index for index, each in enumerate(kernels) if each.contract.operation == operation)
     victim, code = kernels[index], kernels[index].function.code
     places = [place for place, step in enumerate(code) if step.mnemonic in ("adcs", "sbcs", "ands", "orrs")]
@@ -119,3 +119,14 @@ def test_modmul_must_reduce_the_product_of_its_inputs(tmp_path, old, new, reason
 
     assert failure(tmp_path, ring(M0, 256)) is None
     assert reason in failure(tmp_path, ring(M0, 256), change=change)
+
+
+@pytest.mark.parametrize("old", ["bl      t_big_mulhigh256", "bl      t_big_mullow256"])
+def test_the_high_half_alone_needs_a_known_low_half(tmp_path, old):
+    def change(symbol, text):
+        return text.replace(old, f"adds r2, #4\n    {old}") if symbol == "t_mod512_redc" else text
+
+    kernels = ring(M0, 512, "fast")
+    redc = next(each.contract for each in kernels if each.contract.operation == "redc")
+    verdict, _ = prove_kernel(redc, M0, linked(tmp_path, M0, kernels, change=change))
+    assert "division in mulhigh is exact" in verdict.failures[0].reason

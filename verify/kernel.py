@@ -27,6 +27,7 @@ from limbsmith.verify.lifter import Callee, Lifted, Lifter
 from limbsmith.verify.lookup import prove_lookup
 from limbsmith.verify.program import Program
 from limbsmith.verify.prover.algebra import AlgebraicProof
+from limbsmith.verify.prover.high_product import HighProductProof
 from limbsmith.verify.routine import prove_routine, prove_wrapper
 from limbsmith.verify.stages import stages
 from limbsmith.verify.verdict import Failure, KernelVerdict
@@ -206,7 +207,7 @@ def _proved_checks(lifters: Sequence[Lifter]) -> Iterator[str]:
 def _algebraic_proofs(contract: Contract, lifted: Lifted) -> Sequence[AlgebraicProof]:
     if isinstance(contract, FusedContract):
         return [FusedProof(*stage) for stage in stages(contract, lifted)]
-    return [AlgebraicProof(contract, lifted)]
+    return [(HighProductProof if contract.operation == "mulhigh" else AlgebraicProof)(contract, lifted)]
 
 
 def _distinct_meanings(lifters: Sequence[Lifter]) -> list[Lifted]:

@@ -8,7 +8,7 @@ from limbsmith.verify.lifter import MULTIPLIERS, Lifter
 
 
 def is_layer(contract: Contract) -> bool:
-    return type(contract) is Contract and contract.operation in (*MULTIPLIERS, "redc")
+    return type(contract) is Contract and contract.operation in (*MULTIPLIERS, "mulhigh", "redc")
 
 
 def may_call(caller: Contract, callee: Contract) -> bool:
@@ -17,10 +17,13 @@ def may_call(caller: Contract, callee: Contract) -> bool:
         return False
     if callee.public_data and not caller.public_data:
         return False
+    # Only the proof of `redc` checks the precondition.
+    if callee.operation == "mulhigh":
+        return caller.operation == "redc"
     if caller.operation in ("modmul", "modsqr"):
         return caller.runtime_modulus
     return callee.operation in MULTIPLIERS and (
-        caller.operation == "redc" or (caller.operation in MULTIPLIERS and callee.bits < caller.bits)
+        caller.operation in ("redc", "mulhigh") or (caller.operation in MULTIPLIERS and callee.bits < caller.bits)
     )
 
 

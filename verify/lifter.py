@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from limbsmith.targets.contract import Contract
@@ -38,6 +39,8 @@ class Lifted:
     output: list[int | Wire]
     result: list[int | Wire]
     int_bits: int
+    # The graph is what the code does only if these are all zero, as callees require.
+    zeros: Sequence[int | Wire] = ()
 
     @property
     def result_piece_bits(self) -> int:
@@ -93,6 +96,7 @@ class Lifter(ABC):
         self.field_calls: list[FieldCall] = []
         self.reductions: list[Reduction] = []
         self.calls_kernels = False
+        self._zeros: list[Datum] = []
         self._decode = decode
 
     @abstractmethod
@@ -124,6 +128,8 @@ class Lifter(ABC):
         self.calls_kernels |= destination not in self.callees
         if contract.operation in MULTIPLIERS:
             self._multiply(contract, *arguments)
+        elif contract.operation == "mulhigh":
+            self._multiply_high(contract, *arguments)
         elif contract.operation == "redc":
             self._reduce(contract, *arguments)
         else:
@@ -138,6 +144,17 @@ class Lifter(ABC):
         factors = [limb for limbs in self._read_operands(contract, operands).values() for limb in limbs]
         product = self.graph.product(factors * (2 // len(operands)), contract.limb_bits)
         self._write_result(contract, output, operands, product[: contract.arrays["out"]])
+
+    def _multiply_high(self, contract: Contract, output: Datum, *operands: Datum) -> None:
+        """The graph gets the whole of c + a * b, whose low half the proof must then show to be zero."""
+        a, b, c = self._read_operands(contract, operands).values()
+        total: list[Datum] = []
+        carry: Datum = 0
+        for x, y in zip_longest(self.graph.product([*a, *b], contract.limb_bits), c, fillvalue=0):
+            limb, carry = self.graph.add(x, y, carry, contract.limb_bits)
+            total.append(limb)
+        self._zeros += total[: contract.limbs]
+        self._write_result(contract, output, operands, total[contract.limbs :])
 
     def _reduce(self, contract: Contract, output: Datum, *operands: Datum) -> None:
         result = [Wire(contract.limb_bits) for _ in range(contract.limbs)]
@@ -194,7 +211,8 @@ class Lifter(ABC):
 
     def lifted(self) -> Lifted:
         result = self.returned() if self.contract.kind.returns != "void" else []
-        return Lifted(self.graph, self.inputs, _numbers(self.memory.output()), _numbers(result), self.target.int_bits)
+        output, zeros = _numbers(self.memory.output()), _numbers(self._zeros)
+        return Lifted(self.graph, self.inputs, output, _numbers(result), self.target.int_bits, zeros)
 
     def selector(self, pieces: int, bits: int) -> list[Wire]:
         """The wires of the contract's integer argument, if it has one."""

@@ -12,7 +12,7 @@ _EDGES = 6
 def sample_inputs(contract: Contract, int_bits: int) -> Iterator[dict[str, int]]:
     """Combinations of the edge values take turns with random inputs, which then go on without end."""
     rng = random.Random(f"{contract.operation} {contract.bits} {contract.modulus}")
-    names = contract.kind.inputs
+    names = contract.kind.inputs[: 2 if contract.operation == "mulhigh" else None]
     # The largest operands come first, since a long kernel sees few cases.
     corners = sorted(itertools.product(range(_EDGES), repeat=len(names)), key=max)
     selectors = itertools.cycle((0, 1, 0, 1 << int_bits - 1, (1 << int_bits) - 1, 0, 256))
@@ -31,6 +31,8 @@ def sample_inputs(contract: Contract, int_bits: int) -> Iterator[dict[str, int]]
                 # Operands that differ in one bit.
                 values[1] = (values[0] ^ 1 << rng.randrange(contract.bits)) % bound
         inputs |= zip(names, values, strict=True)
+        if contract.operation == "mulhigh":
+            inputs["c"] = -inputs["a"] * inputs["b"] % contract.capacity
         if contract.kind.selector:
             inputs[contract.kind.selector] = next(selectors)
         yield inputs

@@ -10,47 +10,17 @@ That is four half-size products and the low half of a fifth. The first step is H
 of two. Taken from the bottom instead of the top, its bound holds however short N is.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from limbsmith.generator.algorithms.modular import add_back
+from limbsmith.generator.algorithms.sums import Call, Chain, accumulate, count_carries, scratch
 from limbsmith.generator.builder import Builder
-from limbsmith.generator.ir import Buffer, Carry, Span, Word
-
-# Takes "mul" or "mullow", the place for the result, and the factors.
-Call = Callable[[str, Span, Sequence[Word], Sequence[Word]], list[Word]]
+from limbsmith.generator.ir import Buffer, Span, Word
 
 
-@dataclass
-class Chain:
-    """A carry chain that may be taken up again later."""
-
-    subtracts: bool = False
-    carry: Carry | None = None
-
-
-def scratch(name: str, limbs: int) -> Span:
-    return Span(Buffer(name, limbs), 0, limbs)
-
-
-def accumulate(
-    m: Builder, place: Span, first: Sequence[Word], terms: Sequence[tuple[Chain, Sequence[Word]]], group: int
-) -> list[Word]:
-    """Store the sum. Every chain crosses `group` words before the next words are loaded; with 0, they go one by one."""
-    if not group and len(terms) > 1:
-        return accumulate(m, place, accumulate(m, place, first, terms[:1], 0), terms[1:], 0)
-    total: list[Word] = []
-    for start in range(0, place.limbs, group or place.limbs):
-        part = slice(start, start + (group or place.limbs))
-        words = first[part]
-        for chain, term in terms:
-            words, chain.carry = m.chain(words, term[part], chain.carry, chain.subtracts)
-        m.store(place.buffer, words, place.start + start)
-        total += words
-    return total
-
-
-def reduce(m: Builder, out: Buffer, value: Sequence[Word], constants: Sequence[Word], call: Call, group: int) -> None:
+def reduce(
+    m: Builder, out: Buffer, value: Sequence[Word], constants: Sequence[Word], call: Call, group: int, by_mulhigh: bool
+) -> None:
     """`constants` are N, half as many words of -1/N, and G."""
     count = out.limbs
     half = count // 2
@@ -61,13 +31,17 @@ def reduce(m: Builder, out: Buffer, value: Sequence[Word], constants: Sequence[W
     folded = call("mul", scratch("folded", count), t0, fold[:half])
     of_value, of_multiple = Chain(), Chain()
     lowest, of_value.carry = m.add(folded[:half], t1)
+    m.store(kept := Buffer("lowest", half), lowest)
     m.comment("Clear that quarter with a multiple of N")
-    quotient = call("mullow", scratch("quotient", half), lowest, inverse)
-    multiple = call("mul", Span(out, 0, count), quotient, modulus[:half])
-    _, of_multiple.carry = m.add(lowest, multiple[:half])
+    quotient = call("mullow", scratch("quotient", half), m.load(kept), inverse)
+    if by_mulhigh:
+        cleared = call("mulhigh", Span(out, 0, half), quotient, modulus[:half], m.load(kept))
+    else:
+        multiple = call("mul", Span(out, 0, count), quotient, modulus[:half])
+        cleared, of_multiple.carry = multiple[half:], m.add(lowest, multiple[:half])[1]
     terms = [(of_multiple, folded[half:]), (of_value, t2)]
-    middle = accumulate(m, scratch("middle", half), multiple[half:], terms, group)
-    (carried,) = _count(m, (of_value, of_multiple))
+    middle = accumulate(m, scratch("middle", half), cleared, terms, group)
+    carried = count_carries(m, (of_value, of_multiple))
 
     m.comment("Add the high halves of both products, and subtract N")
     folded = call("mul", Span(out, 0, count), t0, fold[half:])
@@ -77,7 +51,7 @@ def reduce(m: Builder, out: Buffer, value: Sequence[Word], constants: Sequence[W
     total = accumulate(m, Span(out, 0, half), folded[:half], terms, group)
     terms = [(of_carries, [carried]), (of_fold, t3), (of_multiple, multiple[half:]), (less, modulus[half:])]
     total += accumulate(m, Span(out, half, half), folded[half:], terms, group)
-    top, borrow = m.subtract(_count(m, (of_carries, of_fold, of_multiple)), [], less.carry)
+    top, borrow = m.subtract([count_carries(m, (of_carries, of_fold, of_multiple))], [], less.carry)
     assert borrow is not None
     was_negative = m.borrow_mask(borrow)
 
@@ -85,11 +59,3 @@ def reduce(m: Builder, out: Buffer, value: Sequence[Word], constants: Sequence[W
     (*total, _), negative = m.subtract_to_mask([*total, *top], m.masked(modulus, m.logic("xor", was_negative, m.ones)))
     m.store(out, total)
     m.store(out, add_back(m, total, m.logic("or", negative, was_negative), modulus))
-
-
-def _count(m: Builder, chains: Iterable[Chain]) -> list[Word]:
-    """The sum of their carries, as one word."""
-    total: list[Word] = [0]
-    for chain in chains:
-        total, _ = m.add(total, [], chain.carry)
-    return total

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, repeat, tee
 
 from limbsmith.generator.builder import Builder
-from limbsmith.generator.ir import Carry, Word
+from limbsmith.generator.ir import Buffer, Carry, Word
 
 Multiply = Callable[[Sequence[Word], Sequence[Word], Sequence[Word]], Iterable[Word]]
 Square = Callable[[Sequence[Word]], Iterable[Word]]
@@ -31,7 +31,13 @@ def plan(m: Builder, limbs: int) -> tuple[str, int]:
 
 
 def multiply(
-    m: Builder, a: Sequence[Word], b: Sequence[Word], depth: int, leaf: Multiply, addend: Sequence[Word] = ()
+    m: Builder,
+    a: Sequence[Word],
+    b: Sequence[Word],
+    depth: int,
+    leaf: Multiply,
+    addend: Sequence[Word] = (),
+    gaps_in_place: bool = False,
 ) -> Iterable[Word]:
     """a * b + addend, for operands of one length and an addend that is no longer."""
     if depth == 0 or len(a) == 1:
@@ -42,8 +48,8 @@ def multiply(
         if step == "L":
             low = list(multiply(m, a[:k], b[:k], depth - 1, leaf))
         elif step == "G":
-            a_gap, a_sign = _distance(m, a[:k], a[k:])
-            b_gap, b_sign = _distance(m, b[k:], b[:k])
+            a_gap, a_sign = distance(m, a[:k], a[k:], gaps_in_place)
+            b_gap, b_sign = distance(m, b[k:], b[:k], gaps_in_place)
             negative = m.logic("xor", a_sign, b_sign)
         elif step == "M":
             middle = _finished(multiply(m, a_gap, b_gap, depth - 1, leaf), order[-1] != step)
@@ -64,7 +70,7 @@ def square(m: Builder, a: Sequence[Word], depth: int, leaf: Square) -> Iterable[
         if step == "L":
             low = list(square(m, a[:k], depth - 1, leaf))
         elif step == "G":
-            gap, _ = _distance(m, a[:k], a[k:])
+            gap, _ = distance(m, a[:k], a[k:])
         elif step == "M":
             middle = _finished(square(m, gap, depth - 1, leaf), order[-1] != step)
         else:
@@ -142,14 +148,19 @@ class _Spread:
         yield from total.words(self._top, chain([lowest], repeat(extension)))
 
 
-def _distance(m: Builder, x: Sequence[Word], y: Sequence[Word]) -> tuple[list[Word], Word]:
-    """|x - y|, and all ones if x < y."""
+def distance(m: Builder, x: Sequence[Word], y: Sequence[Word], in_place: bool = False) -> tuple[list[Word], Word]:
+    """|x - y|, and all ones if x < y. Made `in_place` it needs less stack, but may only be passed to a call."""
     length = max(len(x), len(y))
     difference, sign = m.subtract_to_mask([*x, *[0] * (length - len(x))], y)
-    distance: list[Word] = []
+    place = Buffer("gap", length)
+    if in_place:
+        m.store(place, difference)
+    result: list[Word] = []
     borrow = None
     flipped: Iterable[Word] = (m.logic("xor", word, sign) for word in difference)
     for word in flipped if m.logic_keeps_carry else list(flipped):
         word, borrow = m.add_word(word, sign, borrow, subtract=True)
-        distance.append(word)
-    return distance, sign
+        result.append(word)
+    if in_place:
+        m.store(place, result)
+    return m.load(place) if in_place else result, sign

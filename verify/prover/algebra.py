@@ -42,6 +42,8 @@ class AlgebraicProof:
             self._declare_modulus(self._lifted.inputs[MODULUS])
         inputs = {name: self._declare_operand(self._lifted.inputs[name]) for name in contract.kind.inputs}
         self._translate()
+        if not all(map(self._is_settled_zero, self._lifted.zeros)):
+            raise NotProvedError("value", "cannot show that the division in mulhigh is exact")
         a = inputs["a"]
         b = inputs.get("b", a)
         out = self._number(self._lifted.output, contract.limb_bits)
@@ -69,6 +71,13 @@ class AlgebraicProof:
                 raise NotProvedError("range", failure.reason) from None
             if largest >= 0:
                 raise NotProvedError("range", "cannot show that out < N")
+
+    def _is_settled_zero(self, word: int | Wire) -> bool:
+        return (
+            word == 0
+            if isinstance(word, int)
+            else word in self._exact and not self._words.simplified(self._exact[word])
+        )
 
     def _not_divisible(self, difference: Polynomial) -> Polynomial:
         """The terms that keep the difference from being a multiple of N; with no N, from being zero."""

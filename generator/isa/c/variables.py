@@ -13,7 +13,7 @@ TEMPORARY = Register("t")
 
 def assign_variables(code: Sequence[Instruction]) -> tuple[list[Instruction], list[Register]]:
     """The live code with a variable, a cell or a constant for each slot, and the variables that hold words."""
-    steps = store_early(remove_dead_code(_copy_before_overwriting(code)))
+    steps = store_early(remove_dead_code(_without_idle_arrays(_copy_before_overwriting(code))))
     last_read = {value: position for position, step in enumerate(steps) for value in step.reads()}
     variables: list[Register] = []
     free: list[int] = []
@@ -41,6 +41,14 @@ def assign_variables(code: Sequence[Instruction]) -> tuple[list[Instruction], li
                 number_of[value] = heapq.heappop(free)
         assigned.append(step.with_operands(*map(place, step.operands)))
     return assigned, variables
+
+
+def _without_idle_arrays(code: Sequence[Instruction]) -> list[Instruction]:
+    """Compilers warn of a local array that is written and never read."""
+    read = {value.home.buffer for step in code for value in step.reads() if value.home}
+    read |= {span.buffer for step in code for span in step.spans()}
+    cells = ((step, step.cell() if step.mnemonic == STORE else None) for step in code)
+    return [step for step, cell in cells if not cell or cell.buffer.argument is not None or cell.buffer in read]
 
 
 def _copy_before_overwriting(code: Sequence[Instruction]) -> list[Instruction]:
