@@ -6,6 +6,7 @@ import hmac
 import itertools
 import math
 import random
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -78,7 +79,9 @@ class GroupReference:
         return self._combined(self.leading_bits(digest) * inverse % q, public, r * inverse % q) % q == r
 
     def _openssl_accepts(self, public: int, digest: bytes, der: bytes) -> bool:
-        key = dsa.DSAPublicNumbers(public, dsa.DSAParameterNumbers(self.p, self.q, self.g)).public_key()
+        # Its warning that DSA is deprecated is for those who design protocols.
+        with warnings.catch_warnings(action="ignore"):
+            key = dsa.DSAPublicNumbers(public, dsa.DSAParameterNumbers(self.p, self.q, self.g)).public_key()
         try:
             key.verify(der, digest, utils.Prehashed(_HASHES_BY_SIZE[len(digest)]))
         except InvalidSignature:
