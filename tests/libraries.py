@@ -47,6 +47,10 @@ _P256 = [*_all_schemes("p256"), "x25519"]
 # These run natively, where every case is affordable, so they are only generated.
 _NATIVE = {name: _recipe(target, _EVERYTHING, _OWN) for name, target in HOSTS.items()}
 _NATIVE["sanitized"] = _recipe("c", [*_all_schemes("secp160r1", "short", "small"), "x25519", *HASHES, "hmac"], _OWN)
+_GROUP_SIZES = ["1024-160", "2048-224", "2048-256", "3072-256"]
+_GROUPS = [f"{scheme}-{size}" for scheme in ("dh", "dsa", "kcdsa") for size in _GROUP_SIZES]
+_GROUPS += ["dh-rfc5114p1024q160", "dh-rfc5114p2048q224", "dh-rfc5114p2048q256", "dsa-rfc5114p2048q256", "dh-modp2048"]
+_NATIVE["groups"] = _recipe("x86-64", [*_GROUPS, *HASHES])
 for form in FORMS:
     _NATIVE[form] = _recipe("x86-64-baseline", _all_schemes("p256"), "[curves.p256]", f"modulus-form = {form!r}")
 BOARDS = {path.name: _as_committed(path) for path in sorted((ROOT / "generated").iterdir()) if path.is_dir()}
