@@ -52,7 +52,7 @@ def test_every_shape_is_right(tmp_path, name, bits, operation):
         (M4, "modmul", (r"str lr, \[sp, #8\]", "nop"), "abi"),
         (M4, "modsqr", (r"#31", "#30"), "value"),
         (M4, "modsqr", (r"bl 2f", "bl 1f"), "value"),
-        (ADX, "modmul", (r"(Add 5 rows.*?)adox %rbp, %r\d+", r"\1"), "value"),
+        (ADX, "modmul", (r"(Add 4 rows of 5.*?)adox %rbp, %r\d+", r"\1"), "value"),
         (ADX, "modmul", (r"cmp 40\(%rsp\), %rax", "nop"), "value"),
         (ADX, "modmul", (r"lea 40\(%rsi\)", "lea 48(%rsi)"), "memory"),
         (ADX, "modsqr", (r"shr \$63", "shr $62"), "instructions"),
