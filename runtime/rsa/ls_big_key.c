@@ -1,5 +1,9 @@
 #include "ls_big_key.h"
 
+#define INVERSE (LS_BIG_LIMBS)
+#define FOLD (INVERSE + LS_BIG_INVERSE_LIMBS)
+#define INVERSE_BITS (LS_BIG_INVERSE_LIMBS * LS_LIMB_BITS)
+
 unsigned ls_big_spare_bits(const ls_limb *modulus) {
     unsigned spare = 0;
     while (spare < 8 && !ls_bit(modulus, LS_BIG_BITS - 1 - spare)) {
@@ -12,17 +16,43 @@ int ls_big_open_whole(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob,
     return ls_big_open(modulus, r_squared, blob, field, scratch) && ls_big_spare_bits(modulus) < 8;
 }
 
+static int agrees(const ls_blob *blob, unsigned field, unsigned form, unsigned parameter, const ls_limb *number,
+                  ls_limb *scratch) {
+    const unsigned limbs = form == LS_BLOB_NEGATED_INVERSE ? LS_BIG_INVERSE_LIMBS : LS_BIG_LIMBS;
+    ls_limb difference = 0;
+    ls_span span;
+    if (!ls_blob_find(&span, blob, field, form, parameter)) {
+        return 1;
+    }
+    if (!ls_span_decode(scratch, limbs, &span)) {
+        return 0;
+    }
+    for (unsigned i = 0; i < limbs; i++) {
+        difference |= (ls_limb)(scratch[i] ^ number[i]);
+    }
+    return !difference;
+}
+
+int ls_big_open_checked(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob, unsigned field, ls_limb *scratch) {
+    ls_span span;
+    return ls_blob_find(&span, blob, field, LS_BLOB_VALUE, 0) && span.length == LS_BIG_BYTES &&
+           ls_span_decode(modulus, LS_BIG_LIMBS, &span) && ls_big_spare_bits(modulus) < 8 &&
+           ls_big_prepare(modulus, r_squared, scratch) &&
+           agrees(blob, field, LS_BLOB_NEGATED_INVERSE, INVERSE_BITS, modulus + INVERSE, scratch) &&
+           (!LS_BIG_FOLDS || agrees(blob, field, LS_BLOB_POWER_OF_HALF, INVERSE_BITS, modulus + FOLD, scratch)) &&
+           agrees(blob, field, LS_BLOB_POWER_OF_TWO, 2 * LS_BIG_R_BITS, r_squared, scratch);
+}
+
 static void store(uint8_t *blob, unsigned field, unsigned form, unsigned parameter, const ls_limb *number) {
     const unsigned length = form == LS_BLOB_NEGATED_INVERSE ? parameter / 8 : LS_BIG_BYTES;
     ls_encode(ls_blob_append(blob, field, form, parameter, length), length, number);
 }
 
 void ls_big_store(uint8_t *blob, unsigned field, const ls_limb *modulus, const ls_limb *r_squared) {
-    const unsigned inverse_bits = LS_BIG_INVERSE_LIMBS * LS_LIMB_BITS;
     store(blob, field, LS_BLOB_VALUE, 0, modulus);
-    store(blob, field, LS_BLOB_NEGATED_INVERSE, inverse_bits, modulus + LS_BIG_LIMBS);
+    store(blob, field, LS_BLOB_NEGATED_INVERSE, INVERSE_BITS, modulus + INVERSE);
 #if LS_BIG_FOLDS
-    store(blob, field, LS_BLOB_POWER_OF_HALF, inverse_bits, modulus + LS_BIG_LIMBS + LS_BIG_INVERSE_LIMBS);
+    store(blob, field, LS_BLOB_POWER_OF_HALF, INVERSE_BITS, modulus + FOLD);
 #endif
     store(blob, field, LS_BLOB_POWER_OF_TWO, 2 * LS_BIG_R_BITS, r_squared);
 }

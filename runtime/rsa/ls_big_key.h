@@ -10,6 +10,9 @@ unsigned ls_big_spare_bits(const ls_limb *modulus);
 /* As ls_big_open, but it also returns 0 unless the modulus has the ring's length in bytes. */
 int ls_big_open_whole(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob, unsigned field, ls_limb *scratch);
 
+/* The same, but it computes every constant, and also returns 0 if the blob has a different one. */
+int ls_big_open_checked(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob, unsigned field, ls_limb *scratch);
+
 /* Appends a prepared modulus to a blob, with the constants that this build takes. */
 void ls_big_store(uint8_t *blob, unsigned field, const ls_limb *modulus, const ls_limb *r_squared);
 

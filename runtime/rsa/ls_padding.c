@@ -13,13 +13,18 @@ static const uint8_t sha2_info[SHA2_INFO_BYTES] LS_FLASH = {
     0x30, 0x00, 0x30, 0x0d, 0x06, 0x09, 0x60, 0x86, 0x48, 0x01, 0x65, 0x03, 0x04, 0x02, 0x00, 0x05, 0x00, 0x04, 0x00,
 };
 
-int ls_pkcs1_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *digest) {
+static size_t info_length(const ls_hash *hash) {
+    return hash->id == SHA1_ID ? SHA1_INFO_BYTES : SHA2_INFO_BYTES;
+}
+
+size_t ls_pkcs1_length(const ls_hash *hash) {
+    return LEAST_PKCS1_PADDING + info_length(hash) + hash->digest_bytes;
+}
+
+void ls_pkcs1_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *digest) {
     const int is_sha1 = hash->id == SHA1_ID;
     const uint8_t *const pattern = is_sha1 ? sha1_info : sha2_info;
-    const size_t info_bytes = is_sha1 ? SHA1_INFO_BYTES : SHA2_INFO_BYTES;
-    if (length < LEAST_PKCS1_PADDING + info_bytes + hash->digest_bytes) {
-        return 0;
-    }
+    const size_t info_bytes = info_length(hash);
     uint8_t *const info = encoded + length - hash->digest_bytes - info_bytes;
     for (volatile uint8_t *byte = encoded; byte != info; byte++) {
         *byte = 0xff;
@@ -37,7 +42,6 @@ int ls_pkcs1_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const 
         info[SHA2_INFO_BYTES - 1] = hash->digest_bytes;
     }
     ls_copy_bytes(info + info_bytes, digest, hash->digest_bytes);
-    return 1;
 }
 
 /* MGF1, added to the data. No modulus is long enough for its counter to pass one byte. */
@@ -94,15 +98,11 @@ void ls_pss_encode(uint8_t *encoded, const ls_pss *pss, const uint8_t *digest) {
     encoded[pss->end + pss->hash->digest_bytes] = 0xbc;
 }
 
-/* Adds the label's hash to the block, which thereby gains it or loses it. */
-static LS_NOINLINE void add_label(uint8_t *block, const ls_hash *hash, const uint8_t *label, size_t label_len) {
+LS_NOINLINE void ls_oaep_hash_label(uint8_t *label_hash, const ls_hash *hash, const uint8_t *label, size_t label_len) {
     ls_hash_state state;
     ls_hash_start(&state, hash);
     ls_hash_absorb(&state, label, label_len);
-    ls_hash_finish(state.buffer.bytes, &state);
-    for (size_t i = 0; i < hash->digest_bytes; i++) {
-        block[i] ^= state.buffer.bytes[i];
-    }
+    ls_hash_finish(label_hash, &state);
 }
 
 void ls_oaep_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *label, size_t label_len,
@@ -112,7 +112,7 @@ void ls_oaep_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const 
     uint8_t *const block = encoded + 1 + seed_len;
     encoded[0] = 0;
     ls_wipe(block, block_len);
-    add_label(block, hash, label, label_len);
+    ls_oaep_hash_label(block, hash, label, label_len);
     block[block_len - message_len - 1] = 1;
     ls_copy_bytes(block + block_len - message_len, message, message_len);
     mask(block, block_len, hash, encoded + 1, seed_len);
@@ -123,20 +123,19 @@ static unsigned is_nonzero(unsigned byte) {
     return (byte + 0xffU) >> 8;
 }
 
-size_t ls_oaep_decode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *label, size_t label_len) {
+size_t ls_oaep_decode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *label_hash) {
     const size_t seed_len = hash->digest_bytes;
     const size_t block_len = length - 1 - seed_len;
     uint8_t *const block = encoded + 1 + seed_len;
     mask(encoded + 1, seed_len, hash, block, block_len);
     mask(block, block_len, hash, encoded + 1, seed_len);
-    add_label(block, hash, label, label_len);
 
     /* Each is 0 or 1. They are volatile so that no compiler learns that, and branches on them. */
     volatile unsigned wrong = is_nonzero(encoded[0]);
     volatile unsigned in_padding = 1;
     size_t start = 1 + 2 * seed_len;
     for (size_t i = 0; i < seed_len; i++) {
-        wrong = wrong | is_nonzero(block[i]);
+        wrong = wrong | is_nonzero((unsigned)(block[i] ^ label_hash[i]));
     }
     for (size_t i = seed_len; i < block_len; i++) {
         start += in_padding;

@@ -8,8 +8,9 @@
 /* The most stack that these take, beyond small frames. */
 #define LS_PADDING_STACK_BYTES (sizeof(ls_hash_state) + LS_MAX_DIGEST_BYTES + LS_HASH_STACK_BYTES)
 
-/* Returns 0 if it does not fit. */
-int ls_pkcs1_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *digest);
+/* The shortest modulus that has room for a hash's encoding. */
+size_t ls_pkcs1_length(const ls_hash *hash);
+void ls_pkcs1_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *digest);
 
 /* The shape of a PSS encoding, which is one bit shorter than the modulus. */
 typedef struct {
@@ -35,7 +36,9 @@ static inline size_t ls_oaep_overhead(const ls_hash *hash) {
 void ls_oaep_encode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *label, size_t label_len,
                     const uint8_t *message, size_t message_len);
 
+void ls_oaep_hash_label(uint8_t *label_hash, const ls_hash *hash, const uint8_t *label, size_t label_len);
+
 /* Unmasks it, and returns where the message starts, or 0 if anything is wrong. Its time depends only on lengths. */
-size_t ls_oaep_decode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *label, size_t label_len);
+size_t ls_oaep_decode(uint8_t *encoded, size_t length, const ls_hash *hash, const uint8_t *label_hash);
 
 #endif

@@ -11,9 +11,15 @@
 #define BYTES LS_RSA_FULL_BYTES
 #define LIMBS LS_RSA_FULL_LIMBS
 
+/* A core with limbs of one byte has a few KB of RAM, and keeps no copy of an input. */
+#define SAVES_RAM (LS_LIMB_BITS == 8)
+
 typedef struct {
     ls_rsa_full_modulus modulus;
-    ls_rsa_full_number value, scaled, power;
+    ls_rsa_full_number scaled, power;
+#if !SAVES_RAM
+    ls_rsa_full_number input;
+#endif
 } ls_rsa_full_work;
 
 /* Whether it is a key of this kind. A private key serves as a public one. */
@@ -22,11 +28,11 @@ int ls_rsa_is_key(const ls_blob *blob, unsigned kind);
 /* n's length in bits, or 0 unless it is a key of this size. */
 unsigned ls_rsa_bits(const ls_blob *blob);
 
+/* Leaves in^e mod n as the work's power. The rest of the work is then free. */
+ls_status ls_rsa_raise_to_e(ls_rsa_full_work *work, const ls_blob *blob, const uint8_t *in);
+
 /* out = in^e mod n. They may overlap. */
 ls_status ls_rsa_apply_public(uint8_t *out, const ls_blob *blob, const uint8_t *in);
-
-/* Whether root^e mod n is `power`. */
-int ls_rsa_is_root(const uint8_t *root, const ls_blob *blob, const uint8_t *power);
 
 /* Whether these bytes are a whole key of this kind with a sound public part. Points `blob` at them. */
 int ls_rsa_adopt(ls_blob *blob, const uint8_t *bytes, size_t length, unsigned kind);
@@ -59,17 +65,17 @@ int ls_rsa_read_half(ls_limb *out, const ls_blob *blob, unsigned field);
 /* a = a mod the prime, for any a. */
 void ls_rsa_reduce(ls_limb *a, const ls_limb *prime, ls_limb *scratch);
 
-/* out = in^d mod n, for `in` below n and apart from `out`. To blind it, pass `out` full of random bytes.
- * Returns 0 if the key is malformed. */
-int ls_rsa_by_primes(uint8_t *out, const ls_blob *blob, const uint8_t *in, int blinded);
+/* out = in^d mod n, for `in` below n, which may overlap `out`. A null `rng` leaves it unblinded. On failure, `out` may
+ * hold secrets. */
+ls_status ls_rsa_by_primes(uint8_t *out, const ls_blob *blob, const uint8_t *in, const ls_rng *rng);
 
-/* The same for any `in`, blinded and checked. On failure `out` still holds secrets. */
+/* The same for any `in`, blinded and checked. */
 ls_status ls_rsa_apply_private(uint8_t *out, const ls_blob *blob, const uint8_t *in, const ls_rng *rng);
 
 /* For measurement: the CRT alone, which neither blinds, checks nor wipes. */
 ls_status ls_rsa_crt(uint8_t *out, const ls_rsa_private *key, const uint8_t *in);
 
-/* Zeroes the stack below its caller, as deep as any phase goes. They must not have been inlined into the caller. */
+/* Zeroes the stack as deep as any phase goes. They must not have been inlined into the public function. */
 void ls_rsa_forget(void);
 #endif
 

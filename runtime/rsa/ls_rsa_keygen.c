@@ -11,16 +11,14 @@
 
 typedef struct {
     ls_rsa_half_work ring;
-    ls_rsa_half_number r_squared, kept;
-} prime_work;
-
-typedef struct {
     uint8_t *blob;
     const ls_rng *rng;
     /* The last candidate, and the first prime once there is one. */
     uint8_t *candidate;
     const uint8_t *first;
-} search;
+    /* These two wait in the room for n. */
+    uint8_t *r_squared, *dividend;
+} prime_work;
 
 static void set_bit(ls_limb *a, unsigned index) {
     a[index / LS_LIMB_BITS] |= (ls_limb)((ls_limb)1 << index % LS_LIMB_BITS);
@@ -72,7 +70,9 @@ static unsigned is_near(ls_rsa_half_work *ring, const uint8_t *bytes, unsigned b
 }
 
 static void prepare(prime_work *work) {
-    (void)ls_rsa_half_prepare(work->ring.modulus, work->r_squared, work->ring.scratch.table);
+    ls_rsa_half_work *const ring = &work->ring;
+    (void)ls_rsa_half_prepare(ring->modulus, ring->scratch.number[0], ring->scratch.number[1]);
+    ls_encode(work->r_squared, HALF_BYTES, ring->scratch.number[0]);
 }
 
 /* The value to this power, scaled. */
@@ -81,26 +81,29 @@ static void raise_to(prime_work *work, const uint8_t *exponent) {
     ls_blob blob;
     ls_span span;
     ls_span_of(&span, &blob, exponent, HALF_BYTES);
-    ls_rsa_half_modmul(ring->value, ring->value, work->r_squared, ring->modulus);
-    ls_copy(ring->scratch.table, work->r_squared, HALF_LIMBS);
+    ls_decode(ring->scratch.table, HALF_LIMBS, work->r_squared, HALF_BYTES);
+    ls_rsa_half_modmul(ring->value, ring->value, ring->scratch.table, ring->modulus);
     ls_rsa_half_power(ring->value, &span, ring->modulus, ring->scratch.table);
 }
 
-/* The value = factor / value, by Fermat's theorem. It overwrites `bytes`. */
-static void divide(prime_work *work, const ls_limb *factor, uint8_t *bytes) {
+/* The value = dividend / value, by Fermat's theorem. It is also written to `bytes`. */
+static void divide(prime_work *work, const ls_limb *dividend, uint8_t *bytes) {
     ls_rsa_half_work *const ring = &work->ring;
-    ls_limb *const exponent = ring->scratch.number[0];
-    ls_rsa_half_set(exponent, 2);
-    (void)ls_rsa_half_sub(exponent, ring->modulus, exponent);
-    ls_encode(bytes, HALF_BYTES, exponent);
+    ls_limb *const spare = ring->scratch.number[0];
+    ls_encode(work->dividend, HALF_BYTES, dividend);
+    ls_rsa_half_set(spare, 2);
+    (void)ls_rsa_half_sub(spare, ring->modulus, spare);
+    ls_encode(bytes, HALF_BYTES, spare);
     raise_to(work, bytes);
-    ls_rsa_half_modmul(ring->value, ring->value, factor, ring->modulus);
+    ls_decode(spare, HALF_LIMBS, work->dividend, HALF_BYTES);
+    ls_rsa_half_modmul(ring->value, ring->value, spare, ring->modulus);
+    ls_encode(bytes, HALF_BYTES, ring->value);
 }
 
 typedef enum { REJECTED, ACCEPTED, NO_RANDOMNESS } verdict;
 
 /* Candidates are 3 modulo 4, so Miller-Rabin has no secret count of squarings: base^((p - 1) / 2) must be 1 or -1. */
-static verdict test_primality(prime_work *work, const ls_rng *rng, uint8_t *exponent) {
+static verdict test_primality(prime_work *work, uint8_t *exponent) {
     ls_rsa_half_work *const ring = &work->ring;
     ls_limb *const one = ring->scratch.number[0];
     ls_limb *const sum = ring->scratch.number[1];
@@ -109,7 +112,7 @@ static verdict test_primality(prime_work *work, const ls_rng *rng, uint8_t *expo
     ls_shift_right(sum, HALF_LIMBS, 1);
     ls_encode(exponent, HALF_BYTES, sum);
     for (unsigned round = 0; round < ROUNDS; round++) {
-        if (rng->fill(rng->state, ring->scratch.bytes, HALF_BYTES)) {
+        if (work->rng->fill(work->rng->state, ring->scratch.bytes, HALF_BYTES)) {
             return NO_RANDOMNESS;
         }
         ring->scratch.bytes[0] &= 0x7fU;
@@ -140,78 +143,81 @@ static int find_exponent(prime_work *work, const uint8_t *prime, uint8_t *expone
         ls_rsa_half_modadd(ring->value, ring->value, small, ring->modulus);
         LS_PROGRESS();
     }
-    ls_rsa_half_set(work->kept, 1);
-    ls_rsa_half_modsub(ring->value, work->kept, ring->value, ring->modulus);
-    if (!ls_rsa_half_is_nonzero(ring->value, small)) {
+    ls_rsa_half_set(small, 1);
+    ls_rsa_half_modsub(ring->value, small, ring->value, ring->modulus);
+    if (!ls_rsa_half_is_nonzero(ring->value, ring->scratch.number[1])) {
         return 0;
     }
-    divide(work, work->kept, exponent);
+    divide(work, small, exponent);
 
     ls_decode(ring->modulus, HALF_LIMBS, prime, HALF_BYTES);
     prepare(work);
-    ls_rsa_half_modsub(work->kept, work->kept, ring->value, ring->modulus);
+    ls_rsa_half_set(small, 1);
+    ls_rsa_half_modsub(small, small, ring->value, ring->modulus);
     set_e(ring->value);
-    divide(work, work->kept, exponent);
-    ls_encode(exponent, HALF_BYTES, ring->value);
+    divide(work, small, exponent);
     return 1;
 }
 
-static verdict try_candidate(prime_work *work, const search *from, uint8_t *exponent) {
+static verdict try_candidate(prime_work *work, uint8_t *exponent) {
     ls_rsa_half_work *const ring = &work->ring;
-    if (from->rng->fill(from->rng->state, exponent, HALF_BYTES)) {
+    if (work->rng->fill(work->rng->state, exponent, HALF_BYTES)) {
         return NO_RANDOMNESS;
     }
     /* With two top bits, a product has its full length. */
     exponent[0] |= 0xc0U;
     exponent[HALF_BYTES - 1] |= 3U;
     ls_decode(ring->modulus, HALF_LIMBS, exponent, HALF_BYTES);
-    if (is_near(ring, from->candidate, 0)) {
+    if (is_near(ring, work->candidate, 0)) {
         return NO_RANDOMNESS;
     }
-    ls_copy_bytes(from->candidate, exponent, HALF_BYTES);
-    if ((from->first && is_near(ring, from->first, DISTANCE_BIT)) || has_small_factor(from->candidate)) {
+    ls_copy_bytes(work->candidate, exponent, HALF_BYTES);
+    if ((work->first && is_near(ring, work->first, DISTANCE_BIT)) || has_small_factor(work->candidate)) {
         return REJECTED;
     }
-    const verdict found = test_primality(work, from->rng, exponent);
-    return found == ACCEPTED && !find_exponent(work, from->candidate, exponent) ? REJECTED : found;
+    const verdict found = test_primality(work, exponent);
+    return found == ACCEPTED && !find_exponent(work, work->candidate, exponent) ? REJECTED : found;
 }
 
 /* Appends a prime with its exponent, and returns its bytes, or null. */
-static const uint8_t *add_prime(prime_work *work, const search *from, unsigned field, unsigned exponent_field) {
-    uint8_t *const exponent = ls_blob_append(from->blob, exponent_field, LS_BLOB_VALUE, 0, HALF_BYTES);
+static const uint8_t *add_prime(prime_work *work, unsigned field, unsigned exponent_field) {
+    uint8_t *const exponent = ls_blob_append(work->blob, exponent_field, LS_BLOB_VALUE, 0, HALF_BYTES);
     verdict found = REJECTED;
     for (unsigned tries = 0; tries < CANDIDATES && found == REJECTED; tries++) {
-        found = try_candidate(work, from, exponent);
+        found = try_candidate(work, exponent);
     }
     if (found != ACCEPTED) {
         return NULL;
     }
-    const uint8_t *const prime = from->blob + ls_blob_length(from->blob) + LS_BLOB_RECORD_BYTES;
-    ls_rsa_half_store(from->blob, field, work->ring.modulus, work->r_squared);
+    const uint8_t *const prime = work->blob + ls_blob_length(work->blob) + LS_BLOB_RECORD_BYTES;
+    ls_decode(work->ring.value, HALF_LIMBS, work->r_squared, HALF_BYTES);
+    ls_rsa_half_store(work->blob, field, work->ring.modulus, work->ring.value);
     return prime;
 }
 
 static LS_NOINLINE int add_primes(uint8_t *blob, uint8_t *n, const ls_rng *rng) {
     prime_work work;
     ls_rsa_half_work *const ring = &work.ring;
+    ls_limb *const spare = ring->scratch.number[0];
     uint8_t *const q_inverse = ls_blob_append(blob, LS_BLOB_Q_INVERSE, LS_BLOB_VALUE, 0, HALF_BYTES);
-    search from;
-    from.blob = blob;
-    from.rng = rng;
-    from.candidate = q_inverse;
-    from.first = NULL;
-    ls_wipe(from.candidate, HALF_BYTES);
-    from.first = add_prime(&work, &from, LS_BLOB_Q, LS_BLOB_DQ);
-    if (!from.first || !add_prime(&work, &from, LS_BLOB_P, LS_BLOB_DP)) {
+    work.blob = blob;
+    work.rng = rng;
+    work.candidate = q_inverse;
+    work.first = NULL;
+    work.r_squared = n;
+    work.dividend = n + HALF_BYTES;
+    ls_wipe(work.candidate, HALF_BYTES);
+    work.first = add_prime(&work, LS_BLOB_Q, LS_BLOB_DQ);
+    if (!work.first || !add_prime(&work, LS_BLOB_P, LS_BLOB_DP)) {
         return 0;
     }
-    ls_decode(ring->value, HALF_LIMBS, from.first, HALF_BYTES);
+    ls_decode(ring->value, HALF_LIMBS, work.first, HALF_BYTES);
+    ls_rsa_reduce(ring->value, ring->modulus, spare);
+    ls_rsa_half_set(spare, 1);
+    divide(&work, spare, q_inverse);
+    ls_decode(ring->value, HALF_LIMBS, work.first, HALF_BYTES);
     ls_rsa_half_mul(ring->scratch.pair[0], ring->value, ring->modulus);
     ls_encode(n, BYTES, ring->scratch.pair[0]);
-    ls_rsa_reduce(ring->value, ring->modulus, work.kept);
-    ls_rsa_half_set(work.kept, 1);
-    divide(&work, work.kept, q_inverse);
-    ls_encode(q_inverse, HALF_BYTES, ring->value);
     return 1;
 }
 
@@ -226,16 +232,15 @@ static LS_NOINLINE void add_public_part(uint8_t *blob, const uint8_t *n) {
     ls_rsa_full_store(blob, LS_BLOB_N, work.modulus, work.scaled);
 }
 
-/* One private operation with its check, on n less its top byte. */
+/* One private operation with its check, on n less its top byte. Then n is read back. */
 static LS_NOINLINE ls_status try_key(const uint8_t *blob, uint8_t *n, const ls_rng *rng) {
-    uint8_t result[BYTES];
-    const uint8_t top = n[0];
     ls_blob key;
-    ls_span whole;
-    ls_span_of(&whole, &key, blob, ls_blob_length(blob));
+    ls_span span;
+    ls_span_of(&span, &key, blob, ls_blob_length(blob));
     n[0] = 0;
-    const ls_status status = ls_rsa_apply_private(result, &key, n, rng);
-    n[0] = top;
+    const ls_status status = ls_rsa_apply_private(n, &key, n, rng);
+    (void)ls_blob_find(&span, &key, LS_BLOB_N, LS_BLOB_VALUE, 0);
+    ls_copy_bytes(n, blob + span.offset, BYTES);
     return status;
 }
 

@@ -1,5 +1,5 @@
 /* The private operation, one prime at a time. Exponents are read from the blob, and what must outlast an exponentiation
- * waits in the output: q's half of it comes first. */
+ * waits in the output, which has a half for each prime. */
 #include "ls_rsa_core.h"
 
 int ls_rsa_find_half(ls_span *span, const ls_blob *blob, unsigned field) {
@@ -60,38 +60,40 @@ static void read_even(uint8_t *out, const ls_blob *blob, size_t offset, size_t l
 }
 
 /* Blinding without an inversion: if x = c r^(e - 1) and y = x r, then y^(d - 1) x = c^d r^(ed - 1), which is c^d.
- * This makes the value y, and replaces the random bytes with x. */
-static LS_NOINLINE int blind(ls_rsa_half_work *work, const ls_blob *blob, uint8_t *parked) {
+ * This makes the value y, and parks x. */
+static LS_NOINLINE ls_status blind(ls_rsa_half_work *work, const ls_blob *blob, uint8_t *parked, const ls_rng *rng) {
     ls_limb *const r = work->scratch.number[1];
     ls_limb *const factor = work->scratch.number[2];
-    /* One byte shorter than the prime and odd, it is in range whatever was drawn. */
-    ls_decode(r, HALF_LIMBS, parked + 1, HALF_BYTES - 1);
+    /* One byte shorter than the prime and odd, it is in range whatever is drawn. */
+    if (rng->fill(rng->state, parked, HALF_BYTES - 1)) {
+        return LS_ERR_RNG;
+    }
+    ls_decode(r, HALF_LIMBS, parked, HALF_BYTES - 1);
     r[0] |= 1U;
     if (!ls_rsa_half_power_below_e(factor, r, blob, work->modulus)) {
-        return 0;
+        return LS_ERR_KEY;
     }
     ls_rsa_half_modmul(work->value, work->value, factor, work->modulus);
     LS_PROGRESS();
     ls_encode(parked, HALF_BYTES, work->value);
     ls_rsa_half_modmul(work->value, work->value, r, work->modulus);
     LS_PROGRESS();
-    return 1;
+    return LS_OK;
 }
 
-/* The work's value = in^d modulo the prime. `parked` is null, or random bytes that it overwrites. */
-static int raise_modulo(ls_rsa_half_work *work, const ls_blob *blob, unsigned prime, const uint8_t *in,
-                        uint8_t *parked) {
+/* Raises the work's value to an exponent of the key, and unscales it. The prime must have just been opened. */
+static ls_status raise_to(ls_rsa_half_work *work, const ls_blob *blob, unsigned field, uint8_t *parked,
+                          const ls_rng *rng) {
     ls_limb *const spare = work->scratch.number[0];
     even_exponent even;
     ls_span exponent;
-    if (!open_prime(work, blob, prime) ||
-        !ls_rsa_find_half(&exponent, blob, prime == LS_BLOB_P ? LS_BLOB_DP : LS_BLOB_DQ)) {
-        return 0;
+    if (!ls_rsa_find_half(&exponent, blob, field)) {
+        return LS_ERR_KEY;
     }
-    read_input(work, in);
-    if (parked) {
-        if (!blind(work, blob, parked)) {
-            return 0;
+    if (rng) {
+        const ls_status status = blind(work, blob, parked, rng);
+        if (status != LS_OK) {
+            return status;
         }
         even.blob.read = read_even;
         even.source = blob;
@@ -99,13 +101,29 @@ static int raise_modulo(ls_rsa_half_work *work, const ls_blob *blob, unsigned pr
         exponent.blob = &even.blob;
     }
     ls_rsa_half_power(work->value, &exponent, work->modulus, work->scratch.table);
-    if (parked) {
+    if (rng) {
         ls_decode(spare, HALF_LIMBS, parked, HALF_BYTES);
         ls_rsa_half_modmul(work->value, work->value, spare, work->modulus);
         LS_PROGRESS();
     }
     ls_rsa_half_unscale(work->value, work->modulus, spare);
     LS_PROGRESS();
+    return LS_OK;
+}
+
+/* Opens q with the input modulo q as the value, and parks the input modulo p. Only then is the output written. */
+static int split(ls_rsa_half_work *work, const ls_blob *blob, const uint8_t *in, uint8_t *parked) {
+    ls_limb *const modulo_p = work->scratch.number[3];
+    if (!open_prime(work, blob, LS_BLOB_P)) {
+        return 0;
+    }
+    read_input(work, in);
+    ls_copy(modulo_p, work->value, HALF_LIMBS);
+    if (!open_prime(work, blob, LS_BLOB_Q)) {
+        return 0;
+    }
+    read_input(work, in);
+    ls_encode(parked, HALF_BYTES, modulo_p);
     return 1;
 }
 
@@ -138,19 +156,22 @@ static LS_NOINLINE int recombine(ls_rsa_half_work *work, const ls_blob *blob, ui
     return 1;
 }
 
-LS_NOINLINE int ls_rsa_by_primes(uint8_t *out, const ls_blob *blob, const uint8_t *in, int blinded) {
+LS_NOINLINE ls_status ls_rsa_by_primes(uint8_t *out, const ls_blob *blob, const uint8_t *in, const ls_rng *rng) {
     ls_rsa_half_work work;
-    if (!ls_rsa_is_key(blob, LS_BLOB_RSA_PRIVATE) || !raise_modulo(&work, blob, LS_BLOB_Q, in, blinded ? out : NULL)) {
-        return 0;
+    uint8_t *const of_p = out + HALF_BYTES;
+    if (!ls_rsa_is_key(blob, LS_BLOB_RSA_PRIVATE) || !split(&work, blob, in, of_p)) {
+        return LS_ERR_KEY;
+    }
+    ls_status status = raise_to(&work, blob, LS_BLOB_DQ, out, rng);
+    if (status != LS_OK) {
+        return status;
     }
     ls_encode(out, HALF_BYTES, work.value);
-    return raise_modulo(&work, blob, LS_BLOB_P, in, blinded ? out + HALF_BYTES : NULL) && recombine(&work, blob, out);
+    ls_decode(work.value, HALF_LIMBS, of_p, HALF_BYTES);
+    status = open_prime(&work, blob, LS_BLOB_P) ? raise_to(&work, blob, LS_BLOB_DP, of_p, rng) : LS_ERR_KEY;
+    return status == LS_OK && !recombine(&work, blob, out) ? LS_ERR_KEY : status;
 }
 
 ls_status ls_rsa_crt(uint8_t *out, const ls_rsa_private *key, const uint8_t *in) {
-    ls_status status = LS_ERR_NULL;
-    if (out && key && in) {
-        status = ls_rsa_by_primes(out, &key->blob, in, 0) ? LS_OK : LS_ERR_KEY;
-    }
-    return ls_outcome(status, out, BYTES);
+    return ls_outcome(out && key && in ? ls_rsa_by_primes(out, &key->blob, in, NULL) : LS_ERR_NULL, out, BYTES);
 }

@@ -38,53 +38,56 @@ static ls_status check_arguments(const ls_rsa_public *key, const ls_hash *hash, 
     return ls_rsa_bits(&key->blob) ? LS_OK : LS_ERR_KEY;
 }
 
-static ls_status recover(uint8_t *encoded, const ls_rsa_public *key, const uint8_t *sig) {
-    const ls_status status = ls_rsa_apply_public(encoded, &key->blob, sig);
+/* Once the numbers are done with, their room holds the signature's encoding and the one that it should be. */
+static uint8_t *found(ls_rsa_full_work *work) {
+    return (uint8_t *)work->scaled;
+}
+
+static uint8_t *expected(ls_rsa_full_work *work) {
+    return (uint8_t *)work->power;
+}
+
+static ls_status recover(ls_rsa_full_work *work, const ls_rsa_public *key, const uint8_t *sig) {
+    const ls_status status = ls_rsa_raise_to_e(work, &key->blob, sig);
+    if (status == LS_OK) {
+        ls_encode(found(work), BYTES, work->power);
+    }
     return status == LS_ERR_RANGE ? LS_ERR_SIGNATURE : status;
 }
 
-static ls_status compare(const uint8_t *encoded, const uint8_t *expected) {
-    unsigned difference = 0;
-    for (size_t i = 0; i < BYTES; i++) {
-        difference |= (unsigned)(encoded[i] ^ expected[i]);
-    }
-    return difference ? LS_ERR_SIGNATURE : LS_OK;
-}
-
-static LS_NOINLINE ls_status compare_pkcs1(const uint8_t *encoded, const ls_hash *hash, const uint8_t *digest) {
-    uint8_t expected[BYTES];
-    return ls_pkcs1_encode(expected, BYTES, hash, digest) ? compare(encoded, expected) : LS_ERR_LENGTH;
+static ls_status compare(ls_rsa_full_work *work) {
+    return ls_publicly_equal(work->scaled, work->power, LIMBS) ? LS_OK : LS_ERR_SIGNATURE;
 }
 
 ls_status ls_rsa_pkcs1_verify(const ls_rsa_public *key, const ls_hash *hash, const uint8_t *digest, size_t digest_len,
                               const uint8_t *sig, size_t sig_len) {
-    uint8_t encoded[BYTES];
+    ls_rsa_full_work work;
     ls_status status = check_arguments(key, hash, digest, digest_len, sig, sig_len);
     if (status == LS_OK) {
-        status = recover(encoded, key, sig);
+        status = ls_pkcs1_length(hash) <= BYTES ? recover(&work, key, sig) : LS_ERR_LENGTH;
     }
-    return status == LS_OK ? compare_pkcs1(encoded, hash, digest) : status;
-}
-
-/* Only the salt is taken from the signature, from the place that its length gives it. */
-static LS_NOINLINE ls_status compare_pss(const uint8_t *encoded, const ls_pss *pss, const uint8_t *digest) {
-    uint8_t expected[BYTES];
-    ls_copy_bytes(expected, encoded, BYTES);
-    ls_pss_mask(expected, pss);
-    ls_pss_encode(expected, pss, digest);
-    return compare(encoded, expected);
+    if (status != LS_OK) {
+        return status;
+    }
+    ls_pkcs1_encode(expected(&work), BYTES, hash, digest);
+    return compare(&work);
 }
 
 ls_status ls_rsa_pss_verify(const ls_rsa_public *key, const ls_hash *hash, const uint8_t *digest, size_t digest_len,
                             size_t salt_len, const uint8_t *sig, size_t sig_len) {
-    uint8_t encoded[BYTES];
+    ls_rsa_full_work work;
     ls_pss pss;
     ls_status status = check_arguments(key, hash, digest, digest_len, sig, sig_len);
     if (status == LS_OK) {
-        status = ls_pss_lay_out(&pss, ls_rsa_bits(&key->blob), hash, salt_len) ? LS_OK : LS_ERR_LENGTH;
+        status =
+            ls_pss_lay_out(&pss, ls_rsa_bits(&key->blob), hash, salt_len) ? recover(&work, key, sig) : LS_ERR_LENGTH;
     }
-    if (status == LS_OK) {
-        status = recover(encoded, key, sig);
+    if (status != LS_OK) {
+        return status;
     }
-    return status == LS_OK ? compare_pss(encoded, &pss, digest) : status;
+    /* Only the salt is taken from the signature, from the place that its length gives it. */
+    ls_copy_bytes(expected(&work), found(&work), BYTES);
+    ls_pss_mask(expected(&work), &pss);
+    ls_pss_encode(expected(&work), &pss, digest);
+    return compare(&work);
 }

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
@@ -23,7 +23,7 @@ from limbsmith.verify.library.checks.rsa_keys import (
     with_value,
 )
 from limbsmith.verify.library.checks.shared import call_with, input_names, pointer_checks
-from limbsmith.verify.library.client import FLASH, Client, Input, Machine, Stream, require
+from limbsmith.verify.library.client import FLASH, Client, Input, Machine, Result, Stream, require
 from limbsmith.verify.library.part import KnownAnswers, Part
 from limbsmith.verify.library.prototypes import Kind, Parameter, Prototypes
 from limbsmith.verify.library.runner import ALL, Cases, Check, Purse
@@ -32,8 +32,9 @@ _AGREES = "agrees with OpenSSL"
 _PRIVATE = ("crt", "private_raw", "pkcs1_sign", "pss_sign", "oaep_decrypt")
 _LABEL, _MESSAGE, _SALT_BYTES = b"label", b"\0\1key", 8
 _PKCS1_OVERHEAD = 30
-# The largest key that is generated whatever it costs, and on AVR the largest whose blobs fit the RAM of an ATmega128.
-_MOST_GENERATED_BITS, _MOST_ROOMY_BITS = 1024, 1024
+_MOST_GENERATED_BITS = 1024
+# The RAM, in numbers, that holds a private key's blob beside the stack.
+_ROOMY_NUMBERS = 30
 
 
 def rsa_prototypes(offering: Rsa) -> Prototypes:
@@ -66,9 +67,23 @@ class RsaClient(Client):
         super().__init__(machine, prefix)
         self.offering = offering
         self.prototypes = rsa_prototypes(offering)
+        # Whether the RAM is too small for a private key's blob, or for a second number, beside the deepest stack.
+        self.cramped = _ram_bytes(machine) < _ROOMY_NUMBERS * offering.bits // 8
 
     def symbol(self, function: str) -> str:
         return super().symbol(f"{self.offering.name}_{function}")
+
+    def call(self, function: str, *inputs: Input, null: str = "", overlap: Sequence[str] = ()) -> Result:
+        first, *others = (each.name for each in self.prototypes[function])
+        shared = [name for name in ("in", "message") if name in others]
+        if self.cramped and shared and not overlap:
+            overlap = first, shared[0]
+        return super().call(function, *inputs, null=null, overlap=overlap)
+
+
+def _ram_bytes(machine: Machine) -> float:
+    emulator = getattr(machine, "emulator", None)
+    return len(emulator.arena) if emulator else math.inf
 
 
 def part_of(offering: Rsa, machine: Machine, prefix: str, _known: KnownAnswers) -> Part:
@@ -120,7 +135,7 @@ class _Checks:
         self._size = self._bits // 8
         self._rng = random.Random(f"rsa {self._bits} {function}")
         self._on_avr = FLASH in api.machine.symbols
-        self._cramped = self._on_avr and self._bits > _MOST_ROOMY_BITS
+        self._cramped = api.cramped
         # A scheme may leave no room for a long digest, or for any message beside it.
         longest = (self._size - 3 - len(_MESSAGE)) // 2 if "oaep" in function else self._size - _PKCS1_OVERHEAD
         if function.startswith("pss"):
@@ -131,15 +146,15 @@ class _Checks:
     def all(self) -> Iterator[Check]:
         function, api = self._function, self._api
         names = input_names(api, function)
-        if function in ("keygen", "public_import") and self._cramped:
-            yield Check(function, "refuses a null blob, as a whole one would not fit the RAM", self._null_blob(), ALL)
+        if (function == "keygen" and self._on_avr) or (function == "public_import" and self._cramped):
+            yield Check(function, "refuses a null blob (a whole one may not fit beside the stack)", self._null_blob(), ALL)
             return
         if "hash" in names and not self._hashes:
             yield Check(function, "refuses a hash that is too long for the key", self._long_hash(), ALL)
             return
         if function == "keygen":
             yield Check(function, "fails when its random generator is stuck", self._stuck(), ALL)
-            if not self._on_avr and self._bits <= _MOST_GENERATED_BITS:
+            if self._bits <= _MOST_GENERATED_BITS:
                 yield Check(function, "makes a key that OpenSSL accepts", self._generates(), 1, timed=True)
         elif function.endswith("_load"):
             yield Check(function, "takes a sound key", self._loads(), 1, timed=True)
@@ -150,8 +165,8 @@ class _Checks:
         else:
             yield from self._operation_checks(names)
         for check in pointer_checks(api, function, self._sample):
-            # The CRT's output must be apart from its input, and two private operations are too dear on AVR.
-            if "overlap" not in check.name or not (function == "crt" or (self._on_avr and function in _PRIVATE)):
+            # Two more private operations are too dear on AVR.
+            if not ("overlap" in check.name and self._on_avr and function in _PRIVATE):
                 yield check
 
     def _operation_checks(self, names: list[str]) -> Iterator[Check]:
@@ -325,7 +340,7 @@ class _Checks:
         (blob,) = self._sample()
         assert isinstance(blob, bytes)
         blobs = [blob[:-1], blob + b"\0", b"", with_value(blob, Field.E, 1), with_value(blob, Field.N, 1)]
-        blobs.append(usual_keys(768 if self._bits == 512 else 512)[0].private)
+        blobs.append(bare(usual_keys(768 if self._bits == 512 else 512)[0].private))
         moduli = [Field.N]
         if self._function == "private_load":
             moduli += Field.P, Field.Q

@@ -62,7 +62,7 @@ class Code:
     def _extra_ram(self, half: BigRing, width: int) -> int:
         """A table is free until the work modulo a prime needs more stack than the check modulo n, which follows it."""
         narrowest = _phase_bytes(half, 3)
-        return max(narrowest + half.window_ram(width) - max(narrowest, _phase_bytes(self._full, 3)), 0)
+        return max(narrowest + half.window_ram(width) - max(narrowest, _phase_bytes(self._full, 2)), 0)
 
 
 def _kernel_stack(ring: BigRing) -> int:
