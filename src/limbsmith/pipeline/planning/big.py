@@ -1,6 +1,7 @@
 """Arithmetic modulo a large odd number that comes at run time, as the runtime's ls_big files need it."""
 
 import copy
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from limbsmith.targets.target import Target
 
 WINDOWS = range(1, 7)
 _MOST_TEETH = 8
+# In limbs. Without loops, a longer lookup takes minutes to compile and prove.
+_MOST_UNROLLED_SCAN = 1024
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,10 @@ class BigRing:
         self._adopt(lookup_group(symbol, entries, self.part.limbs, self._target), {name: symbol})
 
     def _scan_time(self, entries: int, direct: bool) -> float:
-        return 0 if direct else SCAN_TIME[self._target.isa] * entries * self.part.limbs
+        limbs = 0 if direct else entries * self.part.limbs
+        return (
+            SCAN_TIME[self._target.isa] * limbs if can_roll(self._target) or limbs <= _MOST_UNROLLED_SCAN else math.inf
+        )
 
     # Fixed windows
 
