@@ -58,6 +58,8 @@ def _best_reduction(request: BigRequest, target: Target) -> Reduction:
     """As scripts/paper-reductions measures. Word by word is a little faster on short numbers, in twice the flash."""
     if request.tier == "fast" and request.bits <= (128 if target.isa == "avr" else 256):
         return "words"
+    if request.tier == "fast" and request.bits == 256:
+        return "montgomery"
     return "montgomery" if -(-request.bits // target.limb_bits) % 2 else "l2"
 
 

@@ -21,9 +21,10 @@ from limbsmith.generator.schedule import Schedule
 from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.targets.target import Target
 
-# How many words several carry chains cross in turn. With fewer registers, each chain runs alone.
-_GROUPS = {"avr": 16}
+# How many words several carry chains cross in turn. Elsewhere each chain runs alone.
+_GROUPS = {"avr": 16, "thumb": 4}
 _LEAST_FOR_MULHIGH = 256
+_LEAST_UNTUNED = 1024
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,8 @@ class _Writer:
         self._m.private |= contract.private
         self._buffers = argument_buffers(contract)
         self._group = _GROUPS.get(multipliers.target.isa, 0)
-        # Above the sizes that are tuned, nearly every register is free for the additions, and the stack is short.
-        self._is_long = 0 < 8 * self._group <= contract.limbs
+        # At such sizes nearly every register is free for the additions, and the stack is short.
+        self._is_long = multipliers.target.isa == "avr" and contract.bits >= _LEAST_UNTUNED
         self._callees: list[Contract] = []
 
     def finished(self, reduction: Contract | None = None) -> Caller:

@@ -126,11 +126,13 @@ class Lifter(ABC):
         if contract.private or (destination in self.callees and self.target.isa == "avr"):
             self.forget_saved_registers()
         self.calls_kernels |= destination not in self.callees
-        if contract.operation in MULTIPLIERS:
+        # Other kinds of contract have meanings of their own, whatever they call their operation.
+        operation = contract.operation if type(contract) is Contract else None
+        if operation in MULTIPLIERS:
             self._multiply(contract, *arguments)
-        elif contract.operation == "mulhigh":
+        elif operation == "mulhigh":
             self._multiply_high(contract, *arguments)
-        elif contract.operation == "redc":
+        elif operation == "redc":
             self._reduce(contract, *arguments)
         else:
             self.field_calls.append(FieldCall(contract, arguments, self.graph.address))
