@@ -23,6 +23,8 @@ class Sums:
         self._halves_taken: dict[Datum, set[int]] = {wire: set() for wire in recut}
         self._largest: dict[Wire, int] = {}
         self._terms: dict[Wire, list[Term]] = {}
+        # Products take these by their parts. As factors, each would have the prover bound the whole square again.
+        self._doubled: dict[Datum, list[tuple[int, Datum]]] = {}
         self._cuts: dict[tuple[Wire, int], tuple[Datum, Datum]] = {}
 
     def word(self, *terms: Term) -> tuple[Datum, Datum]:
@@ -37,6 +39,8 @@ class Sums:
             self._largest[result] = extent[1] - (rest << 32)
             if len(kept := [term for term in expanded if 0 not in term]) <= _MOST_TERMS:
                 self._terms[result] = kept
+                if _is_word_of_double(kept):
+                    self._doubled[result] = [(term[0], term[1]) for term in kept]
         return result, rest
 
     def cut(self, datum: Datum, bits: int) -> tuple[Datum, Datum]:
@@ -82,6 +86,8 @@ class Sums:
         for term in terms:
             if len(term) == 2 and isinstance(wire := term[1], Wire) and wire in self._terms:
                 expanded += (_scaled(each, term[0]) for each in self._terms[wire])
+            elif len(term) == 3 and term[2] in self._doubled:
+                expanded += ((term[0] * scale, term[1], part) for scale, part in self._doubled[term[2]])
             else:
                 expanded.append(term)
         return expanded
@@ -97,6 +103,12 @@ class Sums:
                 near, far = near * factor if isinstance(factor, int) else 0, far * self._most(factor)
             least, most = least + min(near, far), most + max(near, far)
         return least, most
+
+
+def _is_word_of_double(terms: Iterable[Term]) -> bool:
+    """Whether they are a word moved up by one place, and a bit to fill the gap."""
+    shapes = [(term[0], term[1].bits) if len(term) == 2 and isinstance(term[1], Wire) else None for term in terms]
+    return shapes == [(1, 1), (2, 31)]
 
 
 def _scaled(term: Term, factor: int) -> Term:
