@@ -147,7 +147,9 @@ class _Checks:
         function, api = self._function, self._api
         names = input_names(api, function)
         if (function == "keygen" and self._on_avr) or (function == "public_import" and self._cramped):
-            yield Check(function, "refuses a null blob (a whole one may not fit beside the stack)", self._null_blob(), ALL)
+            yield Check(
+                function, "refuses a null blob (a whole one may not fit beside the stack)", self._null_blob(), ALL
+            )
             return
         if "hash" in names and not self._hashes:
             yield Check(function, "refuses a hash that is too long for the key", self._long_hash(), ALL)
