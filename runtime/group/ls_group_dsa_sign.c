@@ -2,7 +2,7 @@
 #include "ls_group_signer.h"
 #include "ls_rfc6979.h"
 
-#define SIGNATURE_BYTES (2 * LS_GROUP_ORDER_BYTES)
+#define SIGNATURE_BYTES ((size_t)2 * LS_GROUP_ORDER_BYTES)
 
 ls_status ls_group_dsa_keygen(uint8_t priv[LS_GROUP_ORDER_BYTES], uint8_t pub[LS_GROUP_MODULUS_BYTES],
                               LS_GROUP_GIVEN const ls_rng *rng) {

@@ -15,7 +15,7 @@ ls_status ls_group_dsa_verify(LS_GROUP_GIVEN const uint8_t *pub, size_t pub_len,
     if (!blob || !pub || !digest || !sig) {
         return LS_ERR_NULL;
     }
-    if (pub_len != LS_GROUP_MODULUS_BYTES || !digest_len || sig_len != 2 * LS_GROUP_ORDER_BYTES) {
+    if (pub_len != LS_GROUP_MODULUS_BYTES || !digest_len || sig_len != (size_t)2 * LS_GROUP_ORDER_BYTES) {
         return LS_ERR_LENGTH;
     }
     if (!ls_group_open_order(&order, blob)) {

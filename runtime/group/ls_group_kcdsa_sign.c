@@ -1,7 +1,7 @@
 #include "ls_group_kcdsa.h"
 #include "ls_group_signer.h"
 
-#define SIGNATURE_ROOM (2 * LS_GROUP_ORDER_BYTES)
+#define SIGNATURE_ROOM ((size_t)2 * LS_GROUP_ORDER_BYTES)
 
 ls_status ls_group_kcdsa_keygen(uint8_t priv[LS_GROUP_ORDER_BYTES], uint8_t pub[LS_GROUP_MODULUS_BYTES],
                                 LS_GROUP_GIVEN const ls_rng *rng) {

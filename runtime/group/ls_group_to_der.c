@@ -1,7 +1,7 @@
 #include "ls_der.h"
 #include "ls_group.h"
 
-#define SIGNATURE_BYTES (2 * LS_GROUP_ORDER_BYTES)
+#define SIGNATURE_BYTES ((size_t)2 * LS_GROUP_ORDER_BYTES)
 
 ls_status ls_group_dsa_to_der(uint8_t der[LS_GROUP_DER_BYTES], size_t *der_len, const uint8_t sig[SIGNATURE_BYTES]) {
     /* The output may overlap the input. */
