@@ -62,7 +62,11 @@ def _signature(api: CurveClient, function: str, key: int, hash_name: str, messag
 def _signs(api: CurveClient, function: str) -> Cases:
     rng = seeded(api.curve, function)
     message = rng.randbytes(_MESSAGE_BYTES)
-    for key in scalars(api.curve, function):
+    keys = list(scalars(api.curve, function))
+    if api.curve.h > 1 and function == "eckcdsa_sign":
+        # Checking the order of the public key takes a time that depends on it, so here only the nonce may change.
+        keys = keys[:1] * len(keys)
+    for key in keys:
         _signature(api, function, key, api.usual_hash, message, rng.randbytes(api.curve.order_bytes))
         yield
 
