@@ -52,12 +52,13 @@ lint: setup ## Run the linters and the type checker
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	clang-format --dry-run --Werror $(C_SOURCES)
-	clang-tidy --quiet generated/x86-64/src/*.c -- -std=c99 $(WARNINGS)
+	$(BIN)/python scripts/export-runtime build/lint
+	clang-tidy --quiet generated/x86-64/src/*.c build/lint/src/*.c -- -std=c99 $(WARNINGS)
 	clang-tidy --quiet $(DRIVERS) -- -Iverify $(WARNINGS)
 	clang-tidy --quiet $(PEERS) -- $$(pkg-config --cflags botan-2) $(WARNINGS)
 	gcc -fsyntax-only $$(pkg-config --cflags botan-2) $(WARNINGS) $(PEERS)
 	gcc -fsyntax-only -Iverify $(WARNINGS) $(DRIVERS)
-	gcc -fsyntax-only -std=c99 -pedantic $(WARNINGS) generated/x86-64/src/*.c
+	gcc -fsyntax-only -std=c99 -pedantic $(WARNINGS) generated/x86-64/src/*.c build/lint/src/*.c
 	avr-gcc -fsyntax-only -mmcu=atmega128 -std=c99 -pedantic $(WARNINGS) generated/atmega128/src/*.c
 	arm-none-eabi-gcc -fsyntax-only -ffreestanding -std=c99 -pedantic $(WARNINGS) generated/nrf52840/src/*.c
 
