@@ -17,6 +17,10 @@ class HighProductProof(AlgebraicProof):
     def prove_value(self) -> None:
         contract, words = self._contract, self._words
         a, b, c = (self._declare_operand(self._lifted.inputs[name]) for name in contract.kind.inputs)
+        # No call takes the low halves, but their product is in the error. As one atom each, they make it one term.
+        for name in ("a", "b"):
+            low_half = self._lifted.inputs[name][: -(-contract.limbs // 2)]
+            words.whole([self._exact[wire] for wire in low_half], contract.limb_bits)
         self._translate()
         out = self._number(self._lifted.output, contract.limb_bits)
         unwrapped = combine((1, out), *((contract.capacity, variable(low + 1)) for low in words.wrapped))
