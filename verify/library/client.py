@@ -275,7 +275,7 @@ class _Frame:
 
     def result(self, status: int, null: str) -> Result:
         for name, array in self._arrays.items():
-            require(name in self._overlap or array == self._given[name], f"it changes its input {name}")
+            require(name in self._overlap or bytes(array) == self._given[name], f"it changes its input {name}")
         for name in self._handles:
             handle = self._values[name]
             assert isinstance(handle, Opaque)

@@ -322,12 +322,10 @@ class _Checks:
 
     def _long_hash(self) -> Cases:
         name = self._api.usual_hash
-        inputs = {"key": self._key.private, "hash": name, "digest": bytes(_digest_bytes(name)), "rng": Stream(b"")}
+        inputs: dict[str, Input] = {"key": self._key.private, "hash": name, "digest": bytes(_digest_bytes(name))}
+        inputs |= {"rng": Stream(b""), "salt_len": self._size}
         # The message and the salt are too long even for a hash that only just fits.
-        given = [
-            inputs.get(each, self._size if each == "salt_len" else bytes(self._size))
-            for each in input_names(self._api, self._function)
-        ]
+        given = [inputs.get(each, bytes(self._size)) for each in input_names(self._api, self._function)]
         self._api.call(self._function, *given).returns(Status.LS_ERR_LENGTH)
         yield
 
