@@ -19,7 +19,10 @@ typedef enum {
     LS_ERR_POINT = 4, /* a public key is badly encoded or not a point of the group */
     LS_ERR_SIGNATURE = 5, /* the signature is not valid */
     LS_ERR_RNG = 6, /* the random generator failed, or gave no usable value */
-    LS_ERR_ENCODING = 7 /* the input is not strict DER */
+    LS_ERR_ENCODING = 7, /* the input is not strict DER */
+    LS_ERR_RANGE = 8, /* a number is outside its range */
+    LS_ERR_KEY = 9, /* a stored key or group is malformed or inconsistent */
+    LS_ERR_DECRYPTION = 10 /* the ciphertext is not valid */
 } ls_status;
 
 #if defined(__GNUC__)
@@ -32,6 +35,9 @@ typedef enum {
 #define LS_ERR_SIGNATURE ((ls_status)5)
 #define LS_ERR_RNG ((ls_status)6)
 #define LS_ERR_ENCODING ((ls_status)7)
+#define LS_ERR_RANGE ((ls_status)8)
+#define LS_ERR_KEY ((ls_status)9)
+#define LS_ERR_DECRYPTION ((ls_status)10)
 #endif
 
 #ifdef __cplusplus

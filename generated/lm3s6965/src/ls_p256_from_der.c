@@ -5,7 +5,7 @@
 #include "ls_p256_point.h"
 #include "ls_der.h"
 
-#define SIGNATURE_BYTES (2 * LS_P256_ORDER_BYTES)
+#define SIGNATURE_BYTES (LS_P256_ORDER_BYTES + LS_P256_ORDER_BYTES)
 
 ls_status ls_p256_ecdsa_from_der(uint8_t sig[SIGNATURE_BYTES], const uint8_t *der, size_t der_len) {
     /* The output may overlap the input. */

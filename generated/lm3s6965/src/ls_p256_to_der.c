@@ -5,7 +5,7 @@
 #include "ls_p256_point.h"
 #include "ls_der.h"
 
-#define SIGNATURE_BYTES (2 * LS_P256_ORDER_BYTES)
+#define SIGNATURE_BYTES (LS_P256_ORDER_BYTES + LS_P256_ORDER_BYTES)
 
 ls_status ls_p256_ecdsa_to_der(uint8_t der[LS_P256_DER_BYTES], size_t *der_len, const uint8_t sig[SIGNATURE_BYTES]) {
     /* The output may overlap the input. */

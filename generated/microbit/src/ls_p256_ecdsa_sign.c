@@ -6,7 +6,7 @@
 #include "ls_p256_signer.h"
 #include "ls_rfc6979.h"
 
-#define SIGNATURE_BYTES (2 * LS_P256_ORDER_BYTES)
+#define SIGNATURE_BYTES (LS_P256_ORDER_BYTES + LS_P256_ORDER_BYTES)
 
 static LS_NOINLINE ls_status begin(ls_p256_signer *signer, const uint8_t *sig, const uint8_t *priv,
                                    const uint8_t *digest, size_t digest_len) {

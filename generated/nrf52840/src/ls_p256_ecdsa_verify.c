@@ -40,7 +40,7 @@ ls_status ls_p256_ecdsa_verify(const uint8_t *pub, size_t pub_len, const uint8_t
     if (!pub || !digest || !sig) {
         return LS_ERR_NULL;
     }
-    if (!digest_len || sig_len != 2 * LS_P256_ORDER_BYTES) {
+    if (!digest_len || sig_len != (size_t)2 * LS_P256_ORDER_BYTES) {
         return LS_ERR_LENGTH;
     }
     const ls_status status = ls_p256_import(&work, pub, pub_len);

@@ -5,7 +5,7 @@
 #include "ls_p256_eckcdsa.h"
 #include "ls_p256_signer.h"
 
-#define SIGNATURE_ROOM (2 * LS_P256_ORDER_BYTES)
+#define SIGNATURE_ROOM (LS_P256_ORDER_BYTES + LS_P256_ORDER_BYTES)
 
 /* The public key is G divided by the private key. Draws that into `drawn` if there is a generator. */
 static LS_NOINLINE ls_status derive(ls_p256_secret *secret, uint8_t *pub, const uint8_t *priv, uint8_t *drawn,

@@ -12,7 +12,7 @@
 #include "ls_p256_order.h"
 #include "ls_p256_power.h"
 
-#define LS_P256_AFFINE_LIMBS (2 * LS_P256_LIMBS)
+#define LS_P256_AFFINE_LIMBS (LS_P256_LIMBS + LS_P256_LIMBS)
 #define LS_P256_JACOBIAN_LIMBS (3 * LS_P256_LIMBS)
 
 /* SEC 1, 2.3.3: a tag, then x, then y or nothing. A compressed point's tag ends in y's lowest bit. */

@@ -195,7 +195,7 @@ class _Writer(Listing):
         self.emit("mov", sign, _ZERO)
         self.emit("adc", sign, sign, _ZERO)
         for run in even_runs(range(self._limbs), _WIDEST):
-            words, others = _ALL[1 : 1 + len(run)], _ALL[-len(run) :]
+            words, others = list(_ALL[1 : 1 + len(run)]), list(_ALL[-len(run) :])
             self._load(words, self._total + run.start)
             self._load(others, self._modulus + run.start)
             for index, word, other in zip(run, words, others, strict=True):

@@ -1,10 +1,10 @@
 """Finds the fastest library that fits: each style of code in turn, with the best tables for the room that is left."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib
 import math
-import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from limbsmith.pipeline.configuration import SIZE, BuildRequest
 from limbsmith.pipeline.export import write_files
 from limbsmith.pipeline.planning.component import Component
 from limbsmith.pipeline.planning.curves import CurveCode
-from limbsmith.pipeline.planning.groups import Group
+from limbsmith.pipeline.planning.groups import Group, TooLargeError, refusing_excess
 from limbsmith.pipeline.planning.part import Part
 from limbsmith.pipeline.planning.rings import Style
 from limbsmith.pipeline.planning.x25519 import X25519Code
@@ -26,7 +26,6 @@ from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.features import HASHES, Library
 from limbsmith.verify.families import toolchain_for
 from limbsmith.verify.footprint import Footprint
-from limbsmith.verify.toolchain import BuildError
 from limbsmith.verify.verdict import KernelVerdict
 
 # From the most flash to the least.
@@ -42,6 +41,7 @@ _STYLES = (
 )
 # Where no budget is given, the rest of the firmware needs room too: these are the shares of the chip to stay within.
 _LIBRARY_SHARE, _TABLE_FLASH_SHARE, _TABLE_RAM_SHARE = 3 / 4, 1 / 8, 1 / 2
+_TOO_LARGE = "Even the smallest build of this library is too large for this chip."
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,10 @@ class Plan:
         with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
             write_files(Path(name), files)
             sources = [Path(name, each) for each in sorted(files) if not each.endswith(".h")]
-            try:
+            with contextlib.suppress(TooLargeError), refusing_excess(self.request.target):
                 footprint = Footprint(toolchain_for(self.request.target), sources, self.library.c_flags, self._stacks)
                 stack = max(map(footprint.stack, self.library.symbols()))
                 return Room(footprint.flash(), stack + footprint.static_ram())
-            except BuildError as error:
-                if not re.search("overflow|not fit|not within", str(error)):
-                    raise
         return Room(math.inf, math.inf)
 
     @property
@@ -100,7 +97,11 @@ class Plan:
         return sum(kernels.values()) + sum(len(each.words) * each.bits // 8 for each in constants)
 
     def fits(self, room: Room) -> bool:
-        return room == Room(math.inf, math.inf) or (self._least_flash < room.flash and room.holds(self.needs))
+        if room == Room(math.inf, math.inf):
+            return True
+        with contextlib.suppress(TooLargeError):
+            return self._least_flash < room.flash and room.holds(self.needs)
+        return False
 
 
 class _Code:
@@ -154,15 +155,19 @@ def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
     announce = functools.cache(lambda message: progress(message))
 
     @functools.cache
-    def code(style: Style) -> _Code:
+    def code(style: Style) -> _Code | None:
         announce(f"Generating {style.tier} kernels for {target.name}")
-        return _Code(request, style)
+        with contextlib.suppress(TooLargeError):
+            return _Code(request, style)
+        return None
 
     def room(flash_share: float, ram_share: float) -> Room:
         return Room(_limit(request.flash, target.flash, flash_share), _limit(request.ram, target.ram, ram_share))
 
     def smallest() -> Plan:
-        plan = code(_STYLES[-1]).plan(Room(0, 0))
+        if (least := code(_STYLES[-1])) is None:
+            raise BadInputError(_TOO_LARGE)
+        plan = least.plan(Room(0, 0))
         if not plan.fits(limit := room(1, 1)):
             raise _refusal(plan.needs, limit)
         return plan
@@ -171,15 +176,16 @@ def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
         return smallest()
     table_room = room(_TABLE_FLASH_SHARE, _TABLE_RAM_SHARE)
     comfortable = room(_LIBRARY_SHARE, _LIBRARY_SHARE)
-    fastest = dataclasses.replace(code(_STYLES[0]).plan(table_room), library=request.library)
-    if fastest.fits(comfortable):
-        return _with_spare_hashes(fastest, comfortable)
+    if first := code(_STYLES[0]):
+        fastest = dataclasses.replace(first.plan(table_room), library=request.library)
+        if fastest.fits(comfortable):
+            return _with_spare_hashes(fastest, comfortable)
     for limit in dict.fromkeys((comfortable, room(1, 1))):
         best = None
-        for style in _STYLES:
-            ideal = code(style).plan(table_room)
+        for each in filter(None, map(code, _STYLES)):
+            ideal = each.plan(table_room)
             if best is None or ideal.slowness < best.slowness:
-                plan = code(style).fitted(limit, table_room)
+                plan = each.fitted(limit, table_room)
                 best = plan if plan and (best is None or plan.slowness < best.slowness) else best
             if best is ideal:
                 break
@@ -206,7 +212,7 @@ def _with_spare_hashes(plan: Plan, room: Room) -> Plan:
 
 def _refusal(needs: Room, room: Room) -> BadInputError:
     if needs.flash == math.inf:
-        return BadInputError("Even the smallest build of this library is too large to link for this chip.")
+        return BadInputError(_TOO_LARGE)
     short = [f"{room.flash:.0f} bytes of flash"] * (needs.flash > room.flash)
     short += [f"{room.ram:.0f} bytes of RAM"] * (needs.ram > room.ram)
     return BadInputError(

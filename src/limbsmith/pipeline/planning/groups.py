@@ -1,9 +1,11 @@
 """Kernels that are generated and measured together. A search meets each group many times, so they are remembered."""
 
+import contextlib
 import dataclasses
 import functools
+import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,10 +23,29 @@ from limbsmith.pipeline.export import write_files
 from limbsmith.pipeline.linking import source_name
 from limbsmith.pipeline.render import render_kernel
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.errors import CheckFailedError
 from limbsmith.targets.target import Target
+from limbsmith.verify.emulator import EmulationError
 from limbsmith.verify.families import family_for, toolchain_for, trusts_compiler
+from limbsmith.verify.toolchain import BuildError
 
 _remembered = functools.lru_cache(maxsize=64)
+
+
+class TooLargeError(Exception):
+    """Code does not fit its chip well enough even to be measured."""
+
+
+@contextlib.contextmanager
+def refusing_excess(target: Target) -> Iterator[None]:
+    try:
+        yield
+    except (BuildError, EmulationError) as error:
+        # An AVR's stack that outgrows the RAM runs into the registers, and shows only as a crash.
+        crashed = isinstance(error, EmulationError) and target.isa == "avr"
+        if crashed or re.search("overflow|not fit|not within|outgrew", str(error)):
+            raise TooLargeError from error
+        raise CheckFailedError(f"The library's code cannot be measured: {error}.") from error
 
 
 @dataclass(frozen=True)
@@ -76,12 +97,15 @@ class Group:
         if chip.core.tuned_as.startswith("cortex"):
             chip = dataclasses.replace(chip, cpu=chip.core.tuned_as, fpu=None)
         files = {source_name(each.contract, chip): render_kernel(each, "", None).encode() for each in self.kernels}
-        with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
-            work = Path(name)
-            write_files(work, files)
-            image = toolchain_for(chip).link([work / each for each in files], work / "costs.elf", contracts[0].symbol)
-            with family_for(chip).emulator(image, chip) as emulator:
-                runs = {each.symbol: emulator.call(each.symbol, *_zeros(each)) for each in contracts}
+        with refusing_excess(chip):
+            with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
+                work = Path(name)
+                write_files(work, files)
+                image = toolchain_for(chip).link(
+                    [work / each for each in files], work / "costs.elf", contracts[0].symbol
+                )
+                with family_for(chip).emulator(image, chip) as emulator:
+                    runs = {each.symbol: emulator.call(each.symbol, *_zeros(each)) for each in contracts}
         costs = {symbol: Cost(run.cycles or self._instructions(symbol), len(run.stack)) for symbol, run in runs.items()}
         return _Measures(costs, {each.contract.symbol: image.symbols[each.contract.symbol][1] for each in self.kernels})
 
