@@ -8,6 +8,7 @@ from typing import Literal
 from limbsmith.generator.kernel import Kernel, can_roll, generate, plan_kernel
 from limbsmith.generator.layers import Multipliers, layered_kernels
 from limbsmith.generator.parameters import Parameters
+from limbsmith.generator.rolled import loops_for
 from limbsmith.generator.sequence import Tier
 from limbsmith.generator.wide import wide_kernels
 from limbsmith.targets.contract import Contract
@@ -39,7 +40,12 @@ def big_kernels(request: BigRequest, target: Target) -> list[Kernel]:
     if not is_comparison and (kernels := wide_kernels(request, target)):
         return kernels
     entries = [_contract(request, operation, target) for operation in _operations(request, target)]
-    if request.tier == "rolled" and can_roll(target):
+    product = entries[0]
+    if (
+        request.tier == "rolled"
+        and can_roll(target)
+        and product.limbs <= loops_for(product, target).most_multiplied_limbs
+    ):
         return [_plain(each, target, Parameters(unroll=0)) for each in entries]
     reduction = request.reduction or _best_reduction(request, target)
     if reduction == "words":
