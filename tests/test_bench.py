@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from support import ROOT, run, shared_file
 
-from limbsmith.peers import libraries, race, work
+from limbsmith.peers import big_work, libraries, race, work
 from limbsmith.pipeline import bench, bench_builds
 from limbsmith.targets.errors import CheckFailedError, MissingToolError
 from limbsmith.targets.target import load_target
@@ -134,6 +134,14 @@ def test_a_pattern_that_matches_nothing_is_refused():
     assert "No benchmark matches" in outcome.error
 
 
+def work_for(operation):
+    if operation.startswith("rsa"):
+        return big_work.rsa(operation, 1024)
+    if operation in work.BIG_KINDS:
+        return big_work.in_group(operation, "rfc5114p2048q256")
+    return work.product(operation, 256) if operation in work.KINDS else work.on_curve(operation)
+
+
 @needs_host
 @pytest.mark.parametrize(
     "peer", [each for each in libraries.PEERS if each.name != "aws-lc"], ids=lambda each: each.name
@@ -146,7 +154,7 @@ def test_an_installed_peer_does_each_piece_of_work_that_it_offers(tmp_path, peer
         pytest.skip(str(error))
     track._compile("race", race._SOURCES / "race.c", "-ldl")
     for operation in peer.operations:
-        track._check(work.product(operation, 256) if operation in work.KINDS else work.on_curve(operation), library)
+        track._check(work_for(operation), library)
 
 
 @needs_host
