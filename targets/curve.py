@@ -18,9 +18,10 @@ _OTHER_MODULI = dict.fromkeys(("curve25519", "x25519", "p25519"), 2**255 - 19)
 _MAX_NAME_LENGTH = 32
 # A curve's name follows the prefix in the names of files, functions and macros, as these words do.
 _RESERVED = re.compile(
-    r"(sha|shake|rsa|aes|camellia|dsa|kcdsa|dh|ffdhe|modp|rfc)([0-9].*)?"
-    r"|call|config|copy|dispatch|limbsmith|cpu|curve|der|ecdh|ecdsa|eckcdsa|err|field|flash|hash|hmac|kernel|limb|load|max|memory"
-    r"|must|noinline|nonce|number|ok|order|progress|ring|rng|shared|status|verify|wipe|zero"
+    r"(sha|shake|rsa|aes|camellia|dsa|kcdsa|dh|ffdhe|modp|rfc|group|modexp|mod|pkcs)([0-9].*)?"
+    r"|big|blob|call|config|copy|cpu|curve|der|dispatch|ecdh|ecdsa|eckcdsa|err|field|flash|hash|hmac|kernel|limb"
+    r"|limbsmith|load|max|memory|must|noinline|nonce|number|oaep|ok|order|padding|progress|pss|read|ring|rng|shared"
+    r"|span|status|verify|wipe|zero"
 )
 _SAFE_ORDER_BITS = 224
 _SAFE_EMBEDDING_DEGREE = 100
@@ -127,7 +128,7 @@ def curve_from_table(name: str, table: Mapping[str, Any], source: object) -> Cur
         raise BadInputError(f"{where}: {error}") from error
 
 
-def checked_name(kind: str, name: str, source: object, *reserved: re.Pattern[str]) -> str:
+def checked_name(kind: str, name: str, source: object) -> str:
     """The name in C of the user's own curve or group."""
     problem = None
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*", name):
@@ -136,7 +137,7 @@ def checked_name(kind: str, name: str, source: object, *reserved: re.Pattern[str
         problem = f"is longer than the limit of {_MAX_NAME_LENGTH} characters"
     elif curve := find_curve(name):
         problem = f"belongs to the built-in curve {curve.nist_name}; choose another"
-    elif any(each.fullmatch(name.lower()) for each in (_RESERVED, *reserved)) or name.lower() in _OTHER_MODULI:
+    elif _RESERVED.fullmatch(name.lower()) or name.lower() in _OTHER_MODULI:
         problem = "is reserved for the library's own files and functions; choose another"
     if problem:
         raise BadInputError(f"{source}: the {kind} name {quoted(name)} {problem}.")

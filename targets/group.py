@@ -18,7 +18,6 @@ MAX_COMB_ROWS, MAX_COMB_TABLES = 8, 64
 _COMB = "comb"
 _KEYS: dict[str, type | tuple[type, ...]] = {**dict.fromkeys("pqg", (str, int)), _COMB: str}
 # The stems and sources of the library's other big-number parts, and a word of the features' names.
-_RESERVED = re.compile(r"(group|modexp)([0-9].*)?|big|blob|read|span")
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ def checked_group_name(name: str, source: object) -> str:
     where = f"{source}: the group name {quoted(name)}"
     if group := find_group(name):
         raise BadInputError(f"{where} belongs to the built-in group {group.name}; choose another.")
-    return checked_name("group", name, source, _RESERVED)
+    return checked_name("group", name, source)
 
 
 def _group_from_table(name: str, table: object, source: object) -> Group:

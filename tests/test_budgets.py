@@ -134,3 +134,9 @@ def test_a_bad_configuration_is_named(tmp_path, text, message):
     outcome = run("build", tmp_path / "bad.toml", "-o", tmp_path / "out")
     assert outcome.status == 2
     assert message in outcome.error
+
+
+def test_tables_past_an_avrs_near_flash_are_refused():
+    groups = {name: {"comb": "6x3"} for name in ("modp1024", "modp768", "rfc5114p1024q160")}
+    with pytest.raises(api.BadInputError, match="past the limit of 61440 that an AVR reads"):
+        plan("atmega2560", [f"dh-{name}" for name in groups], groups=groups, optimize="size")

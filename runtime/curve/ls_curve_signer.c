@@ -11,7 +11,7 @@ ls_status ls_curve_read_signing_key(ls_curve_signer *signer, const uint8_t *priv
     return status;
 }
 
-int ls_curve_draw_nonce(ls_curve_signer *signer, ls_curve_scheme scheme, unsigned draw, const uint8_t *digest,
+int ls_curve_draw_nonce(ls_curve_signer *signer, unsigned scheme, unsigned draw, const uint8_t *digest,
                         size_t digest_len, const ls_rng *rng) {
     uint8_t *const seed = signer->seed;
     if (rng->fill(rng->state, seed + DRAWN, LS_CURVE_ORDER_BYTES) != 0) {

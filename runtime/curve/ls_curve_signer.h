@@ -24,7 +24,7 @@ ls_status ls_curve_read_signing_key(ls_curve_signer *signer, const uint8_t *priv
 
 /* Hashes a candidate nonce from the key, the digest and the generator's bytes, so that a bad generator repeats a nonce
  * only for the same signature. Returns 0 if the generator fails. */
-int ls_curve_draw_nonce(ls_curve_signer *signer, ls_curve_scheme scheme, unsigned draw, const uint8_t *digest,
+int ls_curve_draw_nonce(ls_curve_signer *signer, unsigned scheme, unsigned draw, const uint8_t *digest,
                         size_t digest_len, const ls_rng *rng);
 
 #endif

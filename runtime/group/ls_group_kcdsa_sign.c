@@ -68,9 +68,11 @@ static LS_NOINLINE ls_status finish(signing *job, uint8_t *sig, size_t *sig_len)
 
 static LS_NOINLINE ls_status sign_hedged(signing *job, uint8_t *sig, size_t *sig_len, const ls_rng *rng) {
     const unsigned length = ls_group_cut_length(job->hash);
+    /* R depends on the hash, so the nonce must too. */
+    const unsigned scheme = LS_GROUP_FOR_KCDSA | (unsigned)job->hash->id << 1;
     ls_status status = LS_ERR_RNG;
     for (unsigned draw = 0; draw < LS_DRAWS && status == LS_ERR_RNG; draw++) {
-        if (!ls_group_draw_nonce(&job->signer, LS_GROUP_FOR_KCDSA, draw, job->digest, length, rng)) {
+        if (!ls_group_draw_nonce(&job->signer, scheme, draw, job->digest, length, rng)) {
             break;
         }
         status = finish(job, sig, sig_len);

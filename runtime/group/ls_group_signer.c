@@ -77,7 +77,7 @@ static void absorb_group(ls_hash_state *hash, const ls_blob *blob, uint8_t *scra
 #endif
 }
 
-int ls_group_draw_nonce(ls_group_signer *signer, ls_group_scheme scheme, unsigned draw, const uint8_t *digest,
+int ls_group_draw_nonce(ls_group_signer *signer, unsigned scheme, unsigned draw, const uint8_t *digest,
                         size_t digest_len, const ls_rng *rng) {
     ls_hash_state *const hash = &signer->stage.hashing.state;
     uint8_t *const seed = signer->stage.hashing.seed;

@@ -37,7 +37,7 @@ ls_status ls_group_derive(ls_group_signer *signer, uint8_t *pub, const ls_blob *
                           const uint8_t *priv, uint8_t *drawn, const ls_rng *rng);
 
 /* Hashes a candidate for the nonce. Returns 0 if the generator fails. */
-int ls_group_draw_nonce(ls_group_signer *signer, ls_group_scheme scheme, unsigned draw, const uint8_t *digest,
+int ls_group_draw_nonce(ls_group_signer *signer, unsigned scheme, unsigned draw, const uint8_t *digest,
                         size_t digest_len, const ls_rng *rng);
 
 /* g^nonce, as the first LS_GROUP_MODULUS_BYTES of the table. LS_ERR_RNG means that the nonce is out of range. It is

@@ -6,6 +6,13 @@ ls_status ls_group_combine(ls_group_combiner *work, const ls_blob *blob, const l
     if (!ls_group_open(work->modulus, work->power, blob, generator)) {
         return LS_ERR_KEY;
     }
+#if !LS_GROUP_IS_NAMED
+    /* With g = 1 anyone could sign, and a handle need not have come from loading. */
+    if (!ls_group_read_generator(generator, blob) ||
+        !ls_group_is_in_range(generator, work->modulus, work->terms[1].powers)) {
+        return LS_ERR_KEY;
+    }
+#endif
     if (!ls_group_read_element(work->terms[1].powers, pub, work->modulus, work->power, generator)) {
         return LS_ERR_RANGE;
     }

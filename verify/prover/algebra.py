@@ -117,7 +117,8 @@ class AlgebraicProof:
         if 1 < contract.inverse_length < count:
             # V is just as much the inverse of as many low limbs of N.
             low_part = self._words.whole([self._exact[wire] for wire in wires[: contract.inverse_length]], bits)
-            self._words.multiples.inverses[max(low_part)[0], inverse] = inverse_bits
+            if low_part == variable(atom := max(low_part)[0]):
+                self._words.multiples.inverses[atom, inverse] = inverse_bits
         if contract.fold_bits:
             self._fold = self._facts.new_atom(0, contract.capacity - 2)
             self._facts.multiples[self._fold] = 1

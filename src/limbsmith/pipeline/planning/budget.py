@@ -41,6 +41,8 @@ _STYLES = (
 )
 # Where no budget is given, the rest of the firmware needs room too: these are the shares of the chip to stay within.
 _LIBRARY_SHARE, _TABLE_FLASH_SHARE, _TABLE_RAM_SHARE = 3 / 4, 1 / 8, 1 / 2
+# LPM reaches 64 KiB, which also holds the vectors, and the firmware's own constants and keys.
+_AVR_TABLES, _AVR_CONSTANTS = 32_000, 60 * 1024
 _TOO_LARGE = "Even the smallest build of this library is too large for this chip."
 
 
@@ -90,11 +92,15 @@ class Plan:
         return Room(math.inf, math.inf)
 
     @property
+    def constant_bytes(self) -> int:
+        constants = {constant for part in self.parts for constant in part.constants.values()}
+        return sum(len(each.words) * each.bits // 8 for each in constants)
+
+    @property
     def _least_flash(self) -> int:
         """Its kernels and constants, which are known without compiling."""
-        constants = {constant for part in self.parts for constant in part.constants.values()}
         kernels = {symbol: size for group in self.groups for symbol, size in group.flash.items()}
-        return sum(kernels.values()) + sum(len(each.words) * each.bits // 8 for each in constants)
+        return sum(kernels.values()) + self.constant_bytes
 
     def fits(self, room: Room) -> bool:
         if room == Room(math.inf, math.inf):
@@ -150,6 +156,16 @@ class _Code:
 
 
 def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
+    plan = _search(request, progress)
+    if request.target.isa == "avr" and plan.constant_bytes > _AVR_CONSTANTS:
+        raise BadInputError(
+            f"The library's tables and constants take {plan.constant_bytes} bytes, past the limit of {_AVR_CONSTANTS} "
+            "that an AVR reads from near flash; ask for smaller combs."
+        )
+    return plan
+
+
+def _search(request: BuildRequest, progress: Progress) -> Plan:
     target = request.target
 
     announce = functools.cache(lambda message: progress(message))
@@ -175,6 +191,8 @@ def choose_plan(request: BuildRequest, progress: Progress) -> Plan:
     if request.optimize == SIZE:
         return smallest()
     table_room = room(_TABLE_FLASH_SHARE, _TABLE_RAM_SHARE)
+    if target.isa == "avr":
+        table_room = Room(min(table_room.flash, _AVR_TABLES), table_room.ram)
     comfortable = room(_LIBRARY_SHARE, _LIBRARY_SHARE)
     if first := code(_STYLES[0]):
         fastest = dataclasses.replace(first.plan(table_room), library=request.library)
