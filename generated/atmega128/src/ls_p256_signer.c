@@ -14,7 +14,7 @@ ls_status ls_p256_read_signing_key(ls_p256_signer *signer, const uint8_t *priv) 
     return status;
 }
 
-int ls_p256_draw_nonce(ls_p256_signer *signer, ls_p256_scheme scheme, unsigned draw, const uint8_t *digest,
+int ls_p256_draw_nonce(ls_p256_signer *signer, unsigned scheme, unsigned draw, const uint8_t *digest,
                         size_t digest_len, const ls_rng *rng) {
     uint8_t *const seed = signer->seed;
     if (rng->fill(rng->state, seed + DRAWN, LS_P256_ORDER_BYTES) != 0) {

@@ -79,8 +79,10 @@ static LS_NOINLINE int finish(signing *job, uint8_t *sig, size_t *sig_len) {
 
 static LS_NOINLINE ls_status sign_hedged(signing *job, uint8_t *sig, size_t *sig_len, const ls_rng *rng) {
     const unsigned length = ls_p256_cut_length(job->hash);
+    /* R depends on the hash, so the nonce must too. */
+    const unsigned scheme = LS_P256_FOR_ECKCDSA | (unsigned)job->hash->id << 1;
     for (unsigned draw = 0; draw < LS_DRAWS; draw++) {
-        if (!ls_p256_draw_nonce(&job->signer, LS_P256_FOR_ECKCDSA, draw, job->digest, length, rng)) {
+        if (!ls_p256_draw_nonce(&job->signer, scheme, draw, job->digest, length, rng)) {
             break;
         }
         if (finish(job, sig, sig_len)) {

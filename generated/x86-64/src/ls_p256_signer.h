@@ -27,7 +27,7 @@ ls_status ls_p256_read_signing_key(ls_p256_signer *signer, const uint8_t *priv);
 
 /* Hashes a candidate nonce from the key, the digest and the generator's bytes, so that a bad generator repeats a nonce
  * only for the same signature. Returns 0 if the generator fails. */
-int ls_p256_draw_nonce(ls_p256_signer *signer, ls_p256_scheme scheme, unsigned draw, const uint8_t *digest,
+int ls_p256_draw_nonce(ls_p256_signer *signer, unsigned scheme, unsigned draw, const uint8_t *digest,
                         size_t digest_len, const ls_rng *rng);
 
 #endif
