@@ -97,15 +97,12 @@ class Group:
         if chip.core.tuned_as.startswith("cortex"):
             chip = dataclasses.replace(chip, cpu=chip.core.tuned_as, fpu=None)
         files = {source_name(each.contract, chip): render_kernel(each, "", None).encode() for each in self.kernels}
-        with refusing_excess(chip):
-            with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
-                work = Path(name)
-                write_files(work, files)
-                image = toolchain_for(chip).link(
-                    [work / each for each in files], work / "costs.elf", contracts[0].symbol
-                )
-                with family_for(chip).emulator(image, chip) as emulator:
-                    runs = {each.symbol: emulator.call(each.symbol, *_zeros(each)) for each in contracts}
+        with refusing_excess(chip), tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
+            work = Path(name)
+            write_files(work, files)
+            image = toolchain_for(chip).link([work / each for each in files], work / "costs.elf", contracts[0].symbol)
+            with family_for(chip).emulator(image, chip) as emulator:
+                runs = {each.symbol: emulator.call(each.symbol, *_zeros(each)) for each in contracts}
         costs = {symbol: Cost(run.cycles or self._instructions(symbol), len(run.stack)) for symbol, run in runs.items()}
         return _Measures(costs, {each.contract.symbol: image.symbols[each.contract.symbol][1] for each in self.kernels})
 
