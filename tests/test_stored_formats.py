@@ -20,6 +20,15 @@ def test_a_library_still_verifies():
     assert [function.symbol for function in report.functions] == ["ls_p256_public_key", "ls_p256_ecdh"]
 
 
+def test_a_library_with_its_own_curve_and_group_still_verifies():
+    configuration = api.read_configuration(STORED / "schemes.toml")
+    assert (list(configuration.curves), list(configuration.groups)) == (["small"], ["ours"])
+    report = api.verify_folder(STORED / "schemes")
+    assert report.ok
+    symbols = {function.symbol for function in report.functions}
+    assert {"ls_small_ecdsa_verify", "ls_rsa512_pss_verify", "ls_ours_dsa_verify"} <= symbols
+
+
 def test_a_configuration_and_its_target_still_load():
     configuration = api.read_configuration(STORED / "limbsmith.toml")
     assert (configuration.features, configuration.lookups, configuration.prefix) == (["ecdh-p256"], "scan", "acme")
