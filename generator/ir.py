@@ -39,6 +39,17 @@ class Address:
     step: int = 0
 
 
+@dataclass(frozen=True)
+class Table:
+    """Constants that a kernel reads by name. One `in_ram` is copied there at start-up, and never written again."""
+
+    symbol: str
+    words: tuple[int, ...]
+    bits: int
+    alignment: int
+    in_ram: bool = False
+
+
 @dataclass(eq=False)
 class Buffer:
     """An array of limbs: the `argument`-th of the routine, or else in its stack frame."""

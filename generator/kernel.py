@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from limbsmith.generator.backend import Backend, Function
 from limbsmith.generator.defaults import helper_parameters, settle_parameters
-from limbsmith.generator.ir import COMMENT, LABEL, Buffer
+from limbsmith.generator.ir import COMMENT, LABEL, Buffer, Table
 from limbsmith.generator.operations import write_operation
 from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.products import Products
@@ -29,6 +29,7 @@ class Kernel:
     function: Function
     helpers: tuple["Kernel", ...] = ()
     choices: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    tables: tuple[Table, ...] = ()
 
     def least_flash(self) -> int:
         """No instruction is shorter than two bytes, bar a few on x86."""

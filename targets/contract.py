@@ -156,6 +156,14 @@ class Contract:
     def input_arrays(self) -> dict[str, int]:
         return {name: limbs for name, limbs in self.arrays.items() if name != "out"}
 
+    def declaration(self, name: str, sized: bool) -> str:
+        """Of an array, as a parameter in C."""
+        return f"uint{8 * self.limb_bytes}_t " + (f"{name}[{self.arrays[name]}]" if sized else f"*{name}")
+
+    @property
+    def layout(self) -> str:
+        return f"little-endian {self.limb_bits}-bit limbs"
+
     @property
     def capacity(self) -> int:
         """One more than the largest number that an operand's limbs can hold."""

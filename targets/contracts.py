@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from limbsmith.targets import fused, inversion, lookup, routine
+from limbsmith.targets import cipher, fused, inversion, lookup, routine
 from limbsmith.targets.contract import Contract
 
 _KINDS: dict[str, type[Contract]] = {
+    **dict.fromkeys(cipher.OPERATIONS, cipher.CipherContract),
     **dict.fromkeys(inversion.OPERATIONS, inversion.InversionContract),
     **dict.fromkeys(lookup.OPERATIONS, lookup.LookupContract),
     **dict.fromkeys(routine.LAWS, routine.RoutineContract),

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from limbsmith.targets.cipher import CipherContract
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.fused import FusedContract, expression_of
 from limbsmith.targets.inversion import InversionContract
@@ -17,6 +18,7 @@ from limbsmith.targets.lookup import LookupContract
 from limbsmith.targets.numbers import MAX_BITS, MIN_BITS
 from limbsmith.targets.routine import RoutineContract
 from limbsmith.targets.target import Target
+from limbsmith.verify.ciphers.verdicts import cipher_verdict
 from limbsmith.verify.families import family_for
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.fused import FusedProof
@@ -51,6 +53,8 @@ _PROOFS: dict[int, dict[tuple[Contract, Target], _Proof]] = {}
 
 def prove_kernel(contract: Contract, target: Target, image: Image) -> tuple[KernelVerdict, list[dict[str, int]]]:
     """The verdict of the proof alone, and any input that the proof found suspect. Callees are proved on the way."""
+    if isinstance(contract, CipherContract):
+        return cipher_verdict(contract, target, image), []
     proof = (_remembered if expression_of(contract) or is_layer(contract) else _prove)(contract, target, image)
     verdict = proof.verdict
     return dataclasses.replace(verdict, passed=list(verdict.passed), failures=list(verdict.failures)), proof.suspects

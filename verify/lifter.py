@@ -201,15 +201,7 @@ class Lifter(ABC):
                 overlap.address = address
 
     def dispatch(self, name: str, operands: tuple[str, ...]) -> None:
-        handler = getattr(self, "op_" + name, None)
-        if handler is None:
-            raise UnsupportedError
-        code = handler.__code__
-        most = code.co_argcount - 1
-        takes_rest = code.co_flags & 0x04
-        if len(operands) < most - len(handler.__defaults__ or ()) or (len(operands) > most and not takes_rest):
-            raise UnsupportedError
-        handler(*operands)
+        dispatch(self, name, operands)
 
     def lifted(self) -> Lifted:
         result = self.returned() if self.contract.kind.returns != "void" else []
@@ -252,6 +244,19 @@ class Lifter(ABC):
         if isinstance(pointer, Pointer):
             return Pointer(pointer.region, pointer.offset + amount) if pointer.region != CODE else Unknown("code")
         return pointer
+
+
+def dispatch(machine: object, name: str, operands: tuple[str, ...]) -> None:
+    """Calls the method for a mnemonic, if there is one that takes this many operands."""
+    handler = getattr(machine, "op_" + name, None)
+    if handler is None:
+        raise UnsupportedError
+    code = handler.__code__
+    most = code.co_argcount - 1
+    takes_rest = code.co_flags & 0x04
+    if len(operands) < most - len(handler.__defaults__ or ()) or (len(operands) > most and not takes_rest):
+        raise UnsupportedError
+    handler(*operands)
 
 
 def number(text: str) -> int:

@@ -4,12 +4,14 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from limbsmith.targets.cipher import CipherContract
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.fused import FusedContract
 from limbsmith.targets.inversion import InversionContract
 from limbsmith.targets.lookup import LookupContract
 from limbsmith.targets.routine import RoutineContract
 from limbsmith.targets.target import Target
+from limbsmith.verify.ciphers.trials import emulate_cipher_kernel
 from limbsmith.verify.emulator import EmulationError, Emulator, Run
 from limbsmith.verify.families import family_for
 from limbsmith.verify.image import Image
@@ -35,6 +37,9 @@ _SPECIAL_SAMPLES: dict[type, Callable[[Any, int], Iterator[dict[str, int]]]] = {
 
 def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspects: list[dict[str, int]]) -> None:
     contract = verdict.contract
+    if isinstance(contract, CipherContract):
+        emulate_cipher_kernel(verdict, target, image)
+        return
     searching = min(_SEARCH_CASES, _SEARCH_INSTRUCTIONS // (verdict.instructions + 1)) if verdict.failures else 0
     cases = max(_FEWEST_CASES, min(CASES, _INSTRUCTIONS // (verdict.instructions + 1)))
     samples = itertools.islice(

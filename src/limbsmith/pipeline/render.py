@@ -1,6 +1,7 @@
 """Fills in the templates."""
 
 import functools
+from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
@@ -49,3 +50,13 @@ def render_kernel(kernel: Kernel, command: str, verdict: KernelVerdict | None) -
     template = "kernel" + family_for(kernel.backend.target).suffix
     callees = dict.fromkeys(kernel.callees if isinstance(kernel, Caller) else ())
     return render(template, kernel=kernel, command=command, verdict=verdict, arguments=arguments, callees=callees)
+
+
+def render_tables(kernels: Iterable[Kernel], command: str) -> dict[str, str]:
+    """A source file for each table that these kernels read."""
+    files = {}
+    for table, backend in {table: kernel.backend for kernel in kernels for table in kernel.tables}.items():
+        suffix = family_for(backend.target).suffix
+        assert table.symbol + suffix not in files, table.symbol
+        files[table.symbol + suffix] = render("table" + suffix, table=table, backend=backend, command=command)
+    return files

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from limbsmith.targets.cipher import CipherContract
 from limbsmith.targets.configured_curves import configured_curves, curve_tables
 from limbsmith.targets.contract import Contract, check_identifier
 from limbsmith.targets.contracts import contract_from_json
@@ -248,7 +249,7 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
         fallback = target_from_table(own, "a kernel's target_definition") if own else None
         if fallback and (fallback.isa != target.isa or not fallback.core.features <= target.core.features):
             raise ValueError("a kernel's own target is not an older form of the folder's")
-        if contract.limb_bits not in target.core.limb_sizes:
+        if contract.limb_bits not in target.core.limb_sizes and not isinstance(contract, CipherContract):
             raise ValueError("a kernel's limbs do not suit its target")
         kernels.append(KernelEntry(contract, dict(row["parameters"]), str(row["command"]), fallback))
     if not kernels and not document.get("library"):

@@ -9,7 +9,7 @@ from limbsmith.pipeline.configuration import BuildRequest
 from limbsmith.pipeline.dispatch import ADX
 from limbsmith.pipeline.linking import source_name
 from limbsmith.pipeline.planning.part import Constant, Part
-from limbsmith.pipeline.render import PACKAGE, render, render_kernel
+from limbsmith.pipeline.render import PACKAGE, render, render_kernel, render_tables
 from limbsmith.targets.features import ECDSA, ECDSA_VERIFY, Library
 from limbsmith.targets.status import LAST_OF_FIRST_RELEASE, MEANINGS
 from limbsmith.verify.verdict import KernelVerdict
@@ -64,6 +64,7 @@ def library_files(
         # Two sources of one stem would make the same object file.
         assert f"{symbol}.c" not in bodies, symbol
         files[source_name(kernel.contract, target)] = render_kernel(kernel, command, measured.get(symbol))
+    files |= render_tables(kernels.values(), command)
     return {f"src/{name}": text.encode() for name, text in files.items()}
 
 

@@ -1,0 +1,1 @@
+"""Block ciphers: engines that any core can run, and what every engine shares."""
