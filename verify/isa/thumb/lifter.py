@@ -11,13 +11,11 @@ from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown
 from limbsmith.verify.image import Image
 from limbsmith.verify.isa.thumb.sums import Sums
+from limbsmith.verify.isa.thumb.syntax import LR, REGISTERS, SETS_FLAGS, SP, lacks, listed
 from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
 from limbsmith.verify.memory import STACK, TABLE
 
 _ONES = 0xFFFFFFFF
-_SP, _LR = 13, 14
-_REGISTERS = {f"r{index}": index for index in range(13)} | {"sb": 9, "sl": 10, "fp": 11, "ip": 12, "sp": _SP, "lr": _LR}
-_SETS_FLAGS = re.compile("(add|adc|sub|sbc|rsb|and|orr|eor|bic|mov|mvn|lsl|lsr|asr|mul)s")
 _ADDRESS = re.compile(r"\[(\w+)(?:, (#?-?\w+))?](!?)")
 
 
@@ -33,7 +31,7 @@ class ThumbLifter(Lifter):
         self.registers: list[Datum] = [Unknown(f"r{index} on entry") for index in range(15)]
         arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, 32)]
         self.registers[: len(arguments)] = arguments
-        self.registers[_SP] = Pointer(STACK, 0)
+        self.registers[SP] = Pointer(STACK, 0)
         self._on_entry = list(self.registers)
         self._sums = Sums(self.graph, recut=self.inputs.get(MODULUS, [])[:1])
         self._features = target.core.features
@@ -42,16 +40,10 @@ class ThumbLifter(Lifter):
 
     def perform(self, step: Decoded) -> None:
         name = step.mnemonic.removesuffix(".w")
-        if self._lacks(name, step.size):
+        if lacks(self._features, name, step.size):
             raise NotProvedError("instructions", f"{self.target.cpu} does not have this instruction")
-        self._sets_flags = bool(_SETS_FLAGS.fullmatch(name))
+        self._sets_flags = bool(SETS_FLAGS.fullmatch(name))
         self.dispatch(name[:-1] if self._sets_flags else name, step.operands)
-
-    def _lacks(self, name: str, size: int) -> bool:
-        """Of the instructions that have a meaning here, Armv6-M has BL and the short ones, bar CBZ and CBNZ."""
-        if name == "umaal":
-            return "dsp" not in self._features
-        return "thumb2" not in self._features and (name != "bl" if size == 4 else name in ("cbz", "cbnz"))
 
     def check_convention(self) -> None:
         for index in () if self.contract.private else range(4, 12):
@@ -62,7 +54,7 @@ class ThumbLifter(Lifter):
 
     def hand_over(self, count: int) -> list[Datum]:
         arguments = self.registers[:count]
-        for index in (0, 1, 2, 3, 12, _LR):
+        for index in (0, 1, 2, 3, 12, LR):
             self.registers[index] = Unknown(f"r{index} after a call")
         return arguments
 
@@ -78,18 +70,18 @@ class ThumbLifter(Lifter):
     def _get(self, operand: str) -> Datum:
         if operand.startswith("#"):
             return number(operand[1:]) & _ONES
-        if operand not in _REGISTERS:
+        if operand not in REGISTERS:
             raise UnsupportedError
-        return self.registers[_REGISTERS[operand]]
+        return self.registers[REGISTERS[operand]]
 
     def _set(self, name: str, datum: Datum) -> None:
-        if name not in _REGISTERS:
+        if name not in REGISTERS:
             raise UnsupportedError
         if name == "sp":
             if not isinstance(datum, Pointer) or datum.region != STACK or datum.offset % 4:
                 raise NotProvedError("abi", "the stack pointer leaves the stack, or its alignment")
             self.memory.move_stack(datum.offset)
-        self.registers[_REGISTERS[name]] = datum
+        self.registers[REGISTERS[name]] = datum
         if self._sets_flags:
             self.tested = datum
 
@@ -279,7 +271,7 @@ class ThumbLifter(Lifter):
                 datum = self._get(name)
                 self.memory.store(place, size, datum if size == 4 else self._sums.cut(datum, 8 * size)[0])
             elif name == "pc" and size == 4:
-                self.return_to(self.memory.load(place, 4), self._on_entry[_LR])
+                self.return_to(self.memory.load(place, 4), self._on_entry[LR])
             else:
                 self._set(name, self.memory.load(place, size))
 
@@ -316,7 +308,7 @@ class ThumbLifter(Lifter):
         self._indexed([first, second], address, after, writing=True)
 
     def _multiple(self, base: str, listing: str, writing: bool) -> None:
-        names, name = listing.strip("{}").split(", "), base.removesuffix("!")
+        names, name = listed(listing), base.removesuffix("!")
         if name != base and name in names:
             raise UnsupportedError
         address = self._get(name)
@@ -350,11 +342,11 @@ class ThumbLifter(Lifter):
         if self.call_by_contract(number(destination.removeprefix("#"))):
             return
         assert self.next_address is not None
-        self.registers[_LR] = Pointer(CODE, self.next_address)
+        self.registers[LR] = Pointer(CODE, self.next_address)
         self._branch(destination, taken=True)
 
     def op_bx(self, source: str) -> None:
-        self.return_to(self._get(source), self._on_entry[_LR])
+        self.return_to(self._get(source), self._on_entry[LR])
 
     def op_beq(self, destination: str) -> None:
         self._branch(destination, self.known(self.tested) == 0)
