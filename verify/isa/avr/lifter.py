@@ -10,18 +10,23 @@ from limbsmith.verify.decoding import caching_decoder, split_operands
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown, Wire
 from limbsmith.verify.image import Image
+from limbsmith.verify.isa.avr.operands import (
+    SAVED,
+    SPH,
+    SPL,
+    SREG,
+    access_of,
+    destination_of,
+    register_index,
+    return_address_bytes,
+)
 from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifter, UnsupportedError, number
 from limbsmith.verify.memory import STACK
 from limbsmith.verify.toolchain import find_tool, run_tool
 
-_REGISTERS = {f"r{index}": index for index in range(32)}
-_POINTERS = {"X": 26, "Y": 28, "Z": 30}
-_SAVED = (*range(2, 18), 28, 29)
 # A routine that only its own kernel calls need not keep any register.
 _HELPER = re.compile(r"__(mul|sqr)\d+$")
-_SPL, _SPH, _SREG = 0x3D, 0x3E, 0x3F
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S+)([^;\n]*)", re.MULTILINE)
-_ADDRESS = re.compile(r"(-?)([XYZ])(\+?)(\d*)")
 _CHUNK = 1 << 15
 
 
@@ -71,7 +76,7 @@ class AvrLifter(Lifter):
         for index, wire in enumerate(self.selector(2, 8), 24 - 2 * len(contract.arrays)):
             self.registers[index] = wire
         self._on_entry = list(self.registers)
-        self._address_bytes = 3 if target.cpu.startswith("atmega256") else 2
+        self._address_bytes = return_address_bytes(target)
         self._return_address: list[Datum] = [Unknown("the return address") for _ in range(self._address_bytes)]
         self.memory.receive(self._return_address, 1)
         self.call_bytes = self._address_bytes
@@ -86,7 +91,7 @@ class AvrLifter(Lifter):
             raise NotProvedError("abi", "an interrupt here would see half of the new stack pointer")
 
     def check_convention(self) -> None:
-        for index in () if self.contract.private or _HELPER.search(self.contract.symbol) else _SAVED:
+        for index in () if self.contract.private or _HELPER.search(self.contract.symbol) else SAVED:
             if self.registers[index] is not self._on_entry[index]:
                 raise NotProvedError("abi", f"r{index} is not restored")
         if self.registers[1] != 0:
@@ -101,12 +106,12 @@ class AvrLifter(Lifter):
         if self.registers[1] != 0:
             raise NotProvedError("abi", "r1 is not zero at a call")
         arguments = [self._pair(24 - 2 * position) for position in range(count)]
-        for index in {0, *range(2, 32)} - {*_SAVED}:
+        for index in {0, *range(2, 32)} - {*SAVED}:
             self.registers[index] = Unknown(f"r{index} after a call")
         return arguments
 
     def forget_saved_registers(self) -> None:
-        for index in _SAVED:
+        for index in SAVED:
             self.registers[index] = Unknown(f"r{index} after a call")
 
     def returned(self) -> list[Datum]:
@@ -114,17 +119,11 @@ class AvrLifter(Lifter):
 
     # Operands
 
-    @staticmethod
-    def _index(name: str) -> int:
-        if name not in _REGISTERS:
-            raise UnsupportedError
-        return _REGISTERS[name]
-
     def _get(self, name: str) -> Datum:
-        return self.registers[self._index(name)]
+        return self.registers[register_index(name)]
 
     def _set_result(self, name: str, result: Datum) -> None:
-        self.registers[self._index(name)] = self.tested = result
+        self.registers[register_index(name)] = self.tested = result
 
     @staticmethod
     def _joined(low: Datum, high: Datum) -> Datum:
@@ -145,21 +144,14 @@ class AvrLifter(Lifter):
         self.registers[index : index + 2] = pointer, Pointer(pointer.region, pointer.offset, 1)
 
     def _access(self, operand: str, register: str, writing: bool) -> None:
-        match = _ADDRESS.fullmatch(operand)
-        if not match:
-            raise UnsupportedError
-        before, name, plus, displacement = match.groups()
-        base, index = _POINTERS[name], self._index(register)
-        steps = bool(before or (plus and not displacement))
-        if steps and index in (base, base + 1):
-            raise UnsupportedError
-        address = self.moved(self._pair(base), -1 if before else int(displacement or 0))
+        base, offset, step = access_of(operand, register)
+        index, address = register_index(register), self.moved(self._pair(base), offset)
         if writing:
             self.memory.store(address, 1, self.registers[index])
         else:
             self.registers[index] = self.memory.load(address, 1)
-        if steps:
-            self._set_pair(base, address if before else self.moved(address, 1))
+        if step:
+            self._set_pair(base, address if step < 0 else self.moved(address, 1))
 
     # Moving data
 
@@ -167,14 +159,14 @@ class AvrLifter(Lifter):
         pass
 
     def op_mov(self, target: str, source: str) -> None:
-        self.registers[self._index(target)] = self._get(source)
+        self.registers[register_index(target)] = self._get(source)
 
     def op_movw(self, target: str, source: str) -> None:
-        to, start = self._index(target), self._index(source)
+        to, start = register_index(target), register_index(source)
         self.registers[to : to + 2] = self.registers[start : start + 2]
 
     def op_ldi(self, target: str, constant: str) -> None:
-        self.registers[self._index(target)] = number(constant)
+        self.registers[register_index(target)] = number(constant)
 
     def op_ld(self, target: str, address: str) -> None:
         self._access(address, target, writing=False)
@@ -204,7 +196,7 @@ class AvrLifter(Lifter):
                 offset = x.offset - borrow.amount - (y << 8)
                 result = Pointer(x.region, (offset + 0x8000) % 0x10000 - 0x8000, 1)
         if keep:
-            self.registers[self._index(target)] = result
+            self.registers[register_index(target)] = result
         # A chained subtraction can clear the zero flag but never set it.
         self.tested = earlier if chained and result == 0 else result
 
@@ -246,7 +238,7 @@ class AvrLifter(Lifter):
         self._set_result(target, self.graph.subtract(self._get(target), 1, 0, 8)[0])
 
     def _add_to_pair(self, target: str, amount: int) -> None:
-        index = self._index(target)
+        index = register_index(target)
         self._set_pair(index, self.moved(self._pair(index), amount))
         self.carry, self.tested = Unknown("an address"), Unknown("an address")
 
@@ -324,32 +316,32 @@ class AvrLifter(Lifter):
         self._push(self._get(source))
 
     def op_pop(self, target: str) -> None:
-        self.registers[self._index(target)] = self._pop()
+        self.registers[register_index(target)] = self._pop()
 
     def op_cli(self) -> None:
         self._interrupts_masked = True
 
     def op_in(self, target: str, port: str) -> None:
         datum: Datum
-        if number(port) == _SREG:
+        if number(port) == SREG:
             datum = _Status("the status register", self.carry, self.tested, self._interrupts_masked)
-        elif number(port) in (_SPL, _SPH):
+        elif number(port) in (SPL, SPH):
             self._require_whole_stack_pointer()
-            datum = Pointer(STACK, self.memory.stack_floor - 1, number(port) - _SPL)
+            datum = Pointer(STACK, self.memory.stack_floor - 1, number(port) - SPL)
         else:
             raise UnsupportedError
-        self.registers[self._index(target)] = datum
+        self.registers[register_index(target)] = datum
 
     def op_out(self, port: str, source: str) -> None:
         datum = self._get(source)
-        if number(port) == _SREG and isinstance(datum, _Status):
+        if number(port) == SREG and isinstance(datum, _Status):
             if self._interrupts_masked:
                 self._quiet_until = len(self.trace) + 1
             self.carry, self.tested, self._interrupts_masked = datum.carry, datum.tested, datum.interrupts_masked
-        elif number(port) in (_SPL, _SPH):
+        elif number(port) in (SPL, SPH):
             self._half_stack_pointer[number(port)] = datum
             if len(self._half_stack_pointer) == 2:
-                pointer = self._joined(self._half_stack_pointer.pop(_SPL), self._half_stack_pointer.pop(_SPH))
+                pointer = self._joined(self._half_stack_pointer.pop(SPL), self._half_stack_pointer.pop(SPH))
                 if not isinstance(pointer, Pointer) or pointer.region != STACK:
                     raise NotProvedError("abi", "the stack pointer leaves the stack")
                 self.memory.move_stack(pointer.offset + 1)
@@ -358,19 +350,15 @@ class AvrLifter(Lifter):
 
     # Control
 
-    def _destination(self, operand: str) -> int:
-        assert self.next_address is not None
-        return self.next_address + number(operand[1:]) if operand.startswith(".") else number(operand)
-
     def _branch(self, operand: str, taken: bool) -> None:
         if taken:
-            self.next_address = self._destination(operand)
+            self.next_address = destination_of(operand, self.next_address)
 
     def op_rjmp(self, destination: str) -> None:
         self._branch(destination, taken=True)
 
     def op_rcall(self, destination: str) -> None:
-        if self.call_by_contract(self._destination(destination)):
+        if self.call_by_contract(destination_of(destination, self.next_address)):
             return
         assert self.next_address is not None
         for part in range(self._address_bytes):
