@@ -137,7 +137,15 @@ class Doubled:
     index: Register
 
 
-Operand = Slot | Register | Immediate | Symbol | Cell | Span | Address | RegisterList | Shifted | Doubled
+@dataclass(frozen=True)
+class TableAddress:
+    """A place in a table, reached from the instruction pointer."""
+
+    table: Table
+    offset: int = 0
+
+
+Operand = Slot | Register | Immediate | Symbol | Cell | Span | Address | RegisterList | Shifted | Doubled | TableAddress
 
 STORE = "<store>"
 HOLD = "<hold>"

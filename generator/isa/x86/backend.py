@@ -19,6 +19,7 @@ from limbsmith.generator.ir import (
     Register,
     Slot,
     Symbol,
+    TableAddress,
     Value,
     instruction,
 )
@@ -127,6 +128,8 @@ class X86Backend(Backend):
                 return f"{offset or ''}(%{base.name})"
             case Doubled(base, index):
                 return f"(%{base.name},%{index.name},2)"
+            case TableAddress(table, offset):
+                return f"{table.symbol}{f'{offset:+}' if offset else ''}(%rip)"
         raise AssertionError(operand)
 
 
