@@ -22,12 +22,13 @@ REGISTERS = {
     **{f"r{index}{suffix}": (f"r{index}", bits) for index in range(8, 16) for suffix, bits in (("", 64), ("d", 32))},
 }
 # By the width of a pointer. On i386 the arguments are on the stack, and the registers go by their 64-bit names here.
-_ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
-_SAVED = {64: ("rbx", "rbp", "r12", "r13", "r14", "r15"), 32: ("rbx", "rbp", "rsi", "rdi")}
+ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
+SAVED = {64: ("rbx", "rbp", "r12", "r13", "r14", "r15"), 32: ("rbx", "rbp", "rsi", "rdi")}
 _NEEDS_FEATURE = {"mulx": "bmi2", "adcx": "adx", "adox": "adx"}
 _MEMORY = re.compile(r"(?:(qword|dword) ptr )?\[(\w+)(?: \+ ([a-z]\w+)(?:\*(\d))?)?(?: ([+-]) (\d\w*))?]")
 _DOUBLED = re.compile(r"\[(\w+) \+ (\w+)\*2]")
 _TRANSFER_OPCODES = {0x0F, *range(0x70, 0x80), 0xC3, 0xE8, 0xE9, 0xEB}
+_VEX_OPCODES = {0xC4, 0xC5}
 
 
 def x86_decoder(target: Target, image: Image) -> Decoder:
@@ -35,10 +36,15 @@ def x86_decoder(target: Target, image: Image) -> Decoder:
     plain = capstone_decoder(image, capstone.CS_ARCH_X86, mode)
 
     def decode(address: int) -> Decoded | None:
-        """A size prefix on a jump, call or return changes what it does, but not how it is printed."""
+        """A size prefix on a jump, call or return changes what it does, but not how it is printed.
+
+        Nor does the text show that a vector instruction has AVX-512's encoding.
+        """
         step = plain(address)
         transfers = step is not None and step.mnemonic.startswith(("j", "call", "ret"))
         if step and transfers and image.code_at(address, 1)[0] not in _TRANSFER_OPCODES:
+            return step._replace(mnemonic=f"prefixed {step.mnemonic}")
+        if step and step.mnemonic.startswith("v") and image.code_at(address, 1)[0] not in _VEX_OPCODES:
             return step._replace(mnemonic=f"prefixed {step.mnemonic}")
         return step
 
@@ -56,7 +62,7 @@ class X86Lifter(Lifter):
         self.memory.receive([self._return_address], self.call_bytes)
         arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, bits)]
         if bits == 64:
-            self.registers |= dict(zip(_ARGUMENTS, arguments, strict=False))
+            self.registers |= dict(zip(ARGUMENTS, arguments, strict=False))
         else:
             self.memory.receive(arguments, self.call_bytes)
         self._on_entry = dict(self.registers)
@@ -70,7 +76,7 @@ class X86Lifter(Lifter):
         self.dispatch(step.mnemonic, step.operands)
 
     def check_convention(self) -> None:
-        for name in () if self.contract.private else _SAVED[self._bits]:
+        for name in () if self.contract.private else SAVED[self._bits]:
             if self.registers[name] is not self._on_entry[name]:
                 raise NotProvedError("abi", f"{name if self._bits == 64 else 'e' + name[1:]} is not restored")
         if self.memory.stack_floor != self.call_bytes:
@@ -78,19 +84,19 @@ class X86Lifter(Lifter):
 
     def hand_over(self, count: int) -> list[Datum]:
         if self._bits == 64:
-            arguments = [self.registers[name] for name in _ARGUMENTS[:count]]
+            arguments = [self.registers[name] for name in ARGUMENTS[:count]]
         else:
             arguments = [self.memory.load(self.moved(self.registers["rsp"], 4 * index), 4) for index in range(count)]
             output, slots_end = arguments[0], self.memory.stack_floor + 4 * count
             if isinstance(output, Pointer) and output.region == STACK and output.offset < slots_end:
                 raise NotProvedError("memory", "the callee's output covers its own arguments")
-        for name in self.registers.keys() - {"rsp", *_SAVED[self._bits]}:
+        for name in self.registers.keys() - {"rsp", *SAVED[self._bits]}:
             self.registers[name] = Unknown(f"{name} after a call")
         self.overflow = Unknown("the flags after a call")
         return arguments
 
     def forget_saved_registers(self) -> None:
-        for name in _SAVED[self._bits]:
+        for name in SAVED[self._bits]:
             self.registers[name] = Unknown(f"{name} after a call")
 
     def returned(self) -> list[Datum]:
