@@ -26,6 +26,8 @@ from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
 _DECLARE, _UNUSED = "<declare>", "<unused>"
+# Takes a line that words.py has printed.
+LINE = "<line>"
 # A compiler that sees that a mask is 0 or -1 may branch on it. It cannot see through a volatile variable.
 _OPAQUE = Register("opaque")
 _OPERATORS = {"and": "&", "or": "|", "xor": "^"}
@@ -82,6 +84,8 @@ class CBackend(Backend):
         if step.mnemonic == COMMENT:
             return super().format(step)
         first, *rest = map(self.format_operand, step.operands)
+        if step.mnemonic == LINE:
+            return first
         if step.mnemonic == steps.MASK:
             return f"{_OPAQUE.name} = {self._low(f'(0U - {rest[0]})')}; {first} = {_OPAQUE.name};"
         statements = {
