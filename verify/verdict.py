@@ -30,10 +30,16 @@ class KernelVerdict:
     flash: int | None = None
     stack: int | None = None
     sha256: str | None = None
+    # Neither an emulator nor the host has the instructions that it needs.
+    cannot_run: bool = False
 
     @property
     def proved(self) -> bool:
         return set(self.passed) >= PROOF_CHECKS.keys() and not self.failures
+
+    @property
+    def emulation(self) -> str:
+        return "tested" if "emulation" in self.passed else "not run" if self.cannot_run else "failed"
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import functools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from limbsmith.targets.cipher import (
     ARRANGE,
@@ -29,9 +29,15 @@ from limbsmith.verify.ciphers.terms import Bits, Terms, constant, value_of
 from limbsmith.verify.emulator import EmulationError, Emulator
 from limbsmith.verify.families import family_for
 from limbsmith.verify.image import Image
+from limbsmith.verify.isa.x86.processors import processor_with
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
 _CASES_PER_KEY_SIZE = 2
+
+
+def emulator_for(needs: Collection[str], target: Target, image: Image) -> Emulator | None:
+    """What runs code that needs these extensions, if anything here can. Only x86-64 has any."""
+    return processor_with(needs, target, image) if needs else family_for(target).emulator(image, target)
 
 
 def emulate_cipher_kernel(verdict: KernelVerdict, target: Target, image: Image) -> None:
@@ -41,7 +47,10 @@ def emulate_cipher_kernel(verdict: KernelVerdict, target: Target, image: Image) 
     design = contract.design
     if any(design.contract(role).symbol not in image.symbols for role in design.roles):
         return
-    with family_for(target).emulator(image, target) as emulator:
+    if (emulator := emulator_for(design.needs, target, image)) is None:
+        verdict.cannot_run = True
+        return
+    with emulator:
         verdict.emulator, verdict.cycle_basis = emulator.name, emulator.cycle_basis
         for rounds in design.round_counts:
             counts = set()

@@ -203,7 +203,7 @@ def _kernel_json(entry: KernelEntry, verdict: KernelVerdict) -> dict[str, Any]:
         **({"target_definition": entry.fallback.to_table()} if entry.fallback else {}),
         "proved": verdict.proved,
         "claim": "proved" if verdict.proved else "failed",
-        "checks": checks | {"emulation": "tested" if "emulation" in verdict.passed else "failed"},
+        "checks": checks | {"emulation": verdict.emulation},
         "cases": verdict.cases,
         "cycles": verdict.cycles,
         "flash": verdict.flash,

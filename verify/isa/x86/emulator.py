@@ -25,11 +25,12 @@ class X86Emulator(DrivenEmulator):
     name = "QEMU user mode"
     cycle_basis = "modelled"
 
-    def __init__(self, image: Image, target: Target) -> None:
+    def __init__(self, image: Image, target: Target, model: str | None = None) -> None:
+        self._model = model or _QEMU_MODELS.get(target.cpu, target.cpu.capitalize())
         super().__init__(image, self.command(target))
         for segment in image.segments:
             self.load_code(segment.address, segment.content)
 
     def command(self, target: Target) -> list[str | Path]:
         qemu = find_tool("qemu-x86_64" if pointer_bits(target) == 64 else "qemu-i386", "qemu-user")
-        return [qemu, "-cpu", _QEMU_MODELS.get(target.cpu, target.cpu.capitalize()), x86_driver(target)]
+        return [qemu, "-cpu", self._model, x86_driver(target)]
