@@ -19,9 +19,9 @@ from limbsmith.verify.memory import STACK
 _LOGIC: dict[str, Logic] = {"&": "and", "|": "or", "^": "xor"}
 _BRANCHING_OPERATORS = ("&&", "||", "!", "==", "!=", "<", "<=", ">", ">=")
 _BRANCHES = (c_ast.If, c_ast.For, c_ast.While, c_ast.DoWhile, c_ast.Switch, c_ast.Goto, c_ast.TernaryOp)
-_CONSTANT = re.compile(r"(0x[0-9a-f]+|0|([1-9][0-9]*))(u?)", re.I)
+CONSTANT = re.compile(r"(0x[0-9a-f]+|0|([1-9][0-9]*))(u?)", re.I)
 # Unlike any macro or type of stdint.h, and any helper.
-_NAME = re.compile(r"[a-z](_?[a-z0-9])*(?<!_t)")
+NAME = re.compile(r"[a-z](_?[a-z0-9])*(?<!_t)")
 
 
 class Array(NamedTuple):
@@ -85,7 +85,7 @@ class CLifter(Lifter):
             self._call(syntax)
         elif isinstance(syntax, c_ast.Return):
             self._return(syntax.expr)
-        elif isinstance(syntax, c_ast.Cast) and _type_name(syntax.to_type.type) == "void":
+        elif isinstance(syntax, c_ast.Cast) and type_name(syntax.to_type.type) == "void":
             self._array(syntax.expr)
         elif not isinstance(syntax, c_ast.EmptyStatement):
             raise _refusal(syntax)
@@ -103,7 +103,7 @@ class CLifter(Lifter):
 
     def _new_name(self, declaration: Syntax) -> str:
         name: str = declaration.name or ""
-        if name in self._types or name in self._arrays or not _NAME.fullmatch(name):
+        if name in self._types or name in self._arrays or not NAME.fullmatch(name):
             raise NotProvedError("instructions", f"the name '{name}' is in use, or could be a macro, type or helper")
         return name
 
@@ -169,7 +169,7 @@ class CLifter(Lifter):
     # Expressions
 
     def _type(self, declared: Syntax) -> Type:
-        name = _type_name(declared)
+        name = type_name(declared)
         if name in EXACT_TYPES:
             return Type(EXACT_TYPES[name])
         if name not in ("int", "unsigned"):
@@ -202,7 +202,7 @@ class CLifter(Lifter):
             return self._values[syntax.name]
         if isinstance(syntax, c_ast.Cast):
             return arithmetic.convert(self._value(syntax.expr), self._type(syntax.to_type.type))
-        if isinstance(syntax, c_ast.Constant) and (match := _CONSTANT.fullmatch(syntax.value)):
+        if isinstance(syntax, c_ast.Constant) and (match := CONSTANT.fullmatch(syntax.value)):
             return arithmetic.constant(int(match[1], 0), unsigned=bool(match[3]), decimal=bool(match[2]))
         if isinstance(syntax, c_ast.ArrayRef):
             address = self._element(syntax.name, self._index(syntax.subscript), 1)
@@ -230,7 +230,7 @@ def require_heading(heading: Syntax, contract: Contract) -> list[Syntax]:
     wanted = [f"const {limb}" if name in contract.input_arrays else limb for name in contract.arrays]
     wanted += ["unsigned"] * bool(contract.kind.selector)
     storage = ["static"] * ("__" in contract.symbol)
-    found = heading.storage, _type_name(function.type), [_parameter_type(each) for each in parameters]
+    found = heading.storage, type_name(function.type), [parameter_type(each) for each in parameters]
     if found != (storage, contract.kind.returns, wanted):
         prototype = " ".join([*storage, contract.kind.returns, f"{contract.symbol}({', '.join(wanted)})"])
         raise NotProvedError("abi", f"the function is not declared as {prototype}")
@@ -243,7 +243,7 @@ def _refusal(syntax: Syntax) -> Exception:
     return UnsupportedError()
 
 
-def _type_name(declared: Syntax) -> str:
+def type_name(declared: Syntax) -> str:
     """Of a plain type, without const or volatile, which change no value."""
     if not isinstance(declared, c_ast.TypeDecl) or not isinstance(declared.type, c_ast.IdentifierType):
         raise UnsupportedError
@@ -252,13 +252,13 @@ def _type_name(declared: Syntax) -> str:
     return " ".join(declared.type.names).replace("unsigned int", "unsigned")
 
 
-def _parameter_type(parameter: Syntax) -> str:
+def parameter_type(parameter: Syntax) -> str:
     """`restrict` would forbid overlaps that the contract allows, and an array's length could hide a side effect."""
     if not isinstance(parameter, c_ast.Decl) or parameter.storage:
         raise UnsupportedError
     declared = parameter.type
     is_array = isinstance(declared, c_ast.ArrayDecl) and isinstance(declared.dim, c_ast.Constant)
     if (is_array and not declared.dim_quals) or (isinstance(declared, c_ast.PtrDecl) and not declared.quals):
-        name = _type_name(declared.type)
+        name = type_name(declared.type)
         return " ".join([*declared.type.quals, name, "*"])
-    return _type_name(declared)
+    return type_name(declared)

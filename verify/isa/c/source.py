@@ -1,5 +1,6 @@
 """Reads a C file as a list of statements, refusing whatever could make a compiler see other text."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,10 +49,13 @@ class Source:
         return f"{self.name}:{self.statements[address].line}"
 
 
-def read_source(name: str, text: str) -> Source:
-    def refuse(reason: str, line: int) -> NotProvedError:
-        return NotProvedError("instructions", f"{reason} at {name}:{line}")
+def refusal_at(name: str, reason: str, line: int) -> NotProvedError:
+    return NotProvedError("instructions", f"{reason} at {name}:{line}")
 
+
+def parse(name: str, text: str) -> tuple[list[str], list[Syntax]]:
+    """The file's lines without their comments, and what it declares and defines."""
+    refuse = functools.partial(refusal_at, name)
     text = re.sub(r"\r\n?", "\n", text).replace("\v", "\f")
     if splice := _SPLICE.search(text):
         raise refuse("a backslash or trigraph may join two lines", text.count("\n", 0, splice.start()) + 1)
@@ -66,8 +70,13 @@ def read_source(name: str, text: str) -> Source:
         definitions = c_parser.CParser().parse(_PRELUDE + code, name).ext[len(EXACT_TYPES) :]
     except (c_parser.ParseError, RecursionError) as error:
         raise NotProvedError("instructions", f"the verifier cannot parse {name} ({error})") from None
+    return code.split("\n"), definitions
 
-    source = Source(name, code.split("\n"))
+
+def read_source(name: str, text: str) -> Source:
+    refuse = functools.partial(refusal_at, name)
+    lines, definitions = parse(name, text)
+    source = Source(name, lines)
     for definition in definitions:
         line = definition.coord.line
         if isinstance(definition, c_ast.Decl) and isinstance(definition.type, c_ast.FuncDecl):
