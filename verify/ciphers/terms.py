@@ -18,7 +18,10 @@ Function = Callable[[int], int]
 
 _MOST_UNKNOWNS = 8
 _ALWAYS = (1 << 256) - 1
-_COORDINATES = [sum(1 << point for point in range(256) if point >> axis & 1) for axis in range(_MOST_UNKNOWNS)]
+# A truth table has point 0 at the top, so the constant and each coordinate lead with a point of their own.
+_COORDINATES = [sum(1 << 255 - point for point in range(256) if point >> axis & 1) for axis in range(_MOST_UNKNOWNS)]
+# For each place in a byte, the binary digit that every byte has there.
+_DIGITS = [bytes(b"01"[byte >> place & 1] for byte in range(256)) for place in range(8)]
 
 
 def constant(value: int, width: int) -> Bits:
@@ -71,10 +74,7 @@ class _Space:
     def __init__(self, basis: Sequence[Bit]) -> None:
         rows = [(1, _ALWAYS), *zip(basis, _COORDINATES, strict=False)]
         self.by_atom = {term.bit_length(): (term, truth) for term, truth in rows}
-        self.by_point: dict[int, tuple[Bit, int]] = {}
-        for term, truth in rows:
-            rest, truth = self.reduced(truth)
-            self.by_point[truth.bit_length()] = term ^ rest, truth
+        self.by_point = {truth.bit_length(): (term, truth) for term, truth in rows}
 
     def reduced(self, truth: int) -> tuple[Bit, int]:
         """A sum, and what is left of the truth table after taking it away."""
@@ -232,6 +232,6 @@ def _points(steps: Sequence[int], start: int) -> list[int]:
 
 
 def _truth_tables(function: Function, steps: tuple[int, ...], start: int, width: int) -> list[int]:
-    values = [function(point) % (1 << width) for point in _points(steps, start)] * (256 >> len(steps))
-    rows = [format(value, f"0{width}b") for value in reversed(values)]
-    return [int("".join(column), 2) for column in zip(*rows, strict=True)][::-1]
+    values = list(map(function, _points(steps, start))) * (256 >> len(steps))
+    columns = [bytes([value >> low & 0xFF for value in values]) for low in range(0, width, 8)]
+    return [int(columns[place // 8].translate(_DIGITS[place % 8]), 2) for place in range(width)]
