@@ -1,6 +1,6 @@
 """What is asked of a cipher's engine, and what it answers. targets/cipher.py has the kernels' contracts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +54,7 @@ class Engine:
 
 
 def engine_of(
-    method: str, design: Design, target: Target, routines: dict[str, tuple[Function, Sequence[Table]]]
+    method: str, design: Design, target: Target, routines: Mapping[str, tuple[Function, Sequence[Table]]]
 ) -> Engine:
     """From each role's code, and the tables that it reads."""
     backend, parameters = backend_for(target), Parameters(method=method)
