@@ -141,21 +141,7 @@ class Thumb1Backend(ThumbBackend):
         return spill_to_high_registers(code)
 
     def _saving(self, saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
-        """PUSH and POP cannot name r8 to r11, so those pass through low registers that are free by then."""
-        high = [register for register in saved if register in R[8:]]
-        porters = R[4 : 4 + len(high)]
-        entry, leaving = pushing([each for each in CALLEE_SAVED if each in (*saved, *porters) and each not in high])
-        if high:
-            pairs = list(zip(porters, high, strict=True))
-            entry += [
-                *(instruction("mov", low, each) for low, each in pairs),
-                instruction("push", RegisterList(tuple(porters))),
-            ]
-            leaving[:0] = [
-                instruction("pop", RegisterList(tuple(porters))),
-                *(instruction("mov", each, low) for low, each in pairs),
-            ]
-        return entry, leaving
+        return pushing_through_low(saved)
 
 
 class Thumb2Backend(ThumbBackend):
@@ -204,6 +190,24 @@ def pushing(saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruct
         return [], returning
     popped = tuple(PC if register is LR else register for register in saved)
     return [instruction("push", RegisterList(tuple(saved)))], [instruction("pop", RegisterList(popped)), *returning]
+
+
+def pushing_through_low(saved: Sequence[Register]) -> tuple[list[Instruction], list[Instruction]]:
+    """PUSH and POP cannot name r8 to r11, so those pass through low registers that are free by then."""
+    high = [register for register in saved if register in R[8:]]
+    porters = R[4 : 4 + len(high)]
+    entry, leaving = pushing([each for each in CALLEE_SAVED if each in (*saved, *porters) and each not in high])
+    if high:
+        pairs = list(zip(porters, high, strict=True))
+        entry += [
+            *(instruction("mov", low, each) for low, each in pairs),
+            instruction("push", RegisterList(tuple(porters))),
+        ]
+        leaving[:0] = [
+            instruction("pop", RegisterList(tuple(porters))),
+            *(instruction("mov", each, low) for low, each in pairs),
+        ]
+    return entry, leaving
 
 
 def expanded(step: Instruction) -> Instruction:
