@@ -12,7 +12,7 @@ from limbsmith.generator.backend import Function
 from limbsmith.generator.ciphers.engine import Engine, EngineRequest, engine_of
 from limbsmith.generator.ir import Address, Immediate, Register, Table
 from limbsmith.generator.isa.x86.registers import RAX, SYSTEM_V, R, sized
-from limbsmith.generator.isa.x86.vector_listing import VectorListing
+from limbsmith.generator.isa.x86.vector_listing import VectorListing, low_lane
 from limbsmith.targets.cipher import (
     AES,
     BLOCK,
@@ -33,7 +33,7 @@ from limbsmith.targets.cipher import (
 _STATE, _OUT, _IN = SYSTEM_V.arguments[:3]
 # The address of the last round key, less `keys_at`, and that of this turn's entries, less `table_at`.
 _LAST_KEY, _ENTRIES = R[8], R[9]
-_ROUNDS = sized(RAX, 32)
+_ROUNDS, _PAIR, _BYTE = (sized(register, 32) for register in (RAX, R[10], R[11]))
 _FEWEST_ROUNDS, *_MORE_ROUNDS = sorted(ROUNDS[AES].values())
 _COLUMN_BYTES, _CACHED_ROUNDS = 4, 2
 # Every part of the state starts on a multiple of a vector's size, so an aligned state has no load across cache lines.
@@ -86,6 +86,7 @@ class _Kernel:
         self._code = VectorListing(min(method.lanes, self._blocks), vex=method.lanes > 1)
         self._free = list(self._code.registers)
         self._scratch = self._take()
+        self._held_keys: dict[int, Register] = {}
 
     def written(self) -> tuple[Function, list[Table]]:
         bodies: dict[str, Callable[[], None]] = {
@@ -135,15 +136,15 @@ class _Kernel:
         code.move(Address(_OUT), block)
 
     def _run(self) -> None:
-        blocks, counter = self._take_for(_BATCH), self._loaded(Address(_STATE))
-        last_key = self._held_last_key()
+        blocks, counter = self._take_for(_BATCH), self._counter()
+        last_key = self._hold_keys(1)
         with self._each_batch(_OUT, _IN):
             self._whitened_counters(blocks, counter)
             self._middle_rounds(blocks, 1)
             self._finish(blocks, last_key)
 
     def _refresh(self) -> None:
-        code, block = self._code, self._loaded(Address(_STATE))
+        code, block = self._code, self._counter()
         code.update("pxor", block, self._key(0))
         code.update("aesenc", block, self._key(1))
         code.comment("Clear the first column.")
@@ -153,7 +154,7 @@ class _Kernel:
         code.move(Address(_STATE, _CACHE_AT), block)
 
     def _fill(self) -> None:
-        code, blocks, counter = self._code, self._take_for(_BATCH), self._loaded(Address(_STATE))
+        code, blocks, counter = self._code, self._take_for(_BATCH), self._counter()
         code.comment(
             "The cleared columns, here and in the cache, together add one round of a zero block. This undoes it."
         )
@@ -173,7 +174,7 @@ class _Kernel:
     def _run_tabled(self) -> None:
         blocks, cache = self._take_for(self._blocks), self._loaded(Address(_STATE, _CACHE_AT))
         self._find_entries()
-        last_key = self._held_last_key()
+        last_key = self._hold_keys(_CACHED_ROUNDS + 1)
         with self._each_batch(_OUT, _IN, _ENTRIES):
             for index, block in enumerate(blocks):
                 self._add_from_memory(block, cache, self._entries(index * self._code.lanes))
@@ -208,9 +209,30 @@ class _Kernel:
         self._code.emit("imul", sized(_LAST_KEY, 32), _ROUNDS, Immediate(BLOCK))
         self._code.emit("add", _LAST_KEY, _STATE)
 
-    def _held_last_key(self) -> Register:
+    def _hold_keys(self, first: int) -> Register:
+        """Gives the free registers to round keys. Returns that of the last key."""
         self._find_last_key()
-        return self._loaded(Address(_LAST_KEY, _KEYS_AT))
+        last_key = self._loaded(Address(_LAST_KEY, _KEYS_AT))
+        for number in range(first, _FEWEST_ROUNDS)[: len(self._free)]:
+            self._held_keys[number] = self._loaded(Address(_STATE, _KEYS_AT + BLOCK * number))
+        return last_key
+
+    def _counter(self) -> Register:
+        """The runtime has just stored the last bytes singly. A wider load would wait for all earlier work to retire."""
+        code, register = self._code, self._take()
+        lane, rest, pair_at = low_lane(register), low_lane(self._scratch), LAST_COUNTER_BYTE - 1
+        code.vector("movq", lane, Address(_STATE))
+        code.vector("movq", rest, Address(_STATE, pair_at - BLOCK // 2))
+        code.update("pslldq", rest, Immediate(pair_at - BLOCK // 2))
+        code.update("por", lane, rest)
+        code.emit("movzbl", _PAIR, Address(_STATE, pair_at))
+        code.emit("movzbl", _BYTE, Address(_STATE, LAST_COUNTER_BYTE))
+        code.emit("shl", _BYTE, Immediate(8))
+        code.emit("or", _PAIR, _BYTE)
+        code.update("pinsrw", lane, _PAIR, Immediate(pair_at // 2))
+        if register is not lane:
+            code.update("inserti128", register, lane, Immediate(1))
+        return register
 
     def _find_entries(self) -> None:
         self._code.emit("movzbl", sized(_ENTRIES, 32), Address(_STATE, LAST_COUNTER_BYTE))
@@ -265,7 +287,7 @@ class _Kernel:
             self._round(blocks, number)
 
     def _round(self, blocks: Sequence[Register], number: int) -> None:
-        key = self._key(number)
+        key = self._held_keys.get(number) or self._key(number)
         for block in blocks:
             self._code.update("aesenc", block, key)
 
