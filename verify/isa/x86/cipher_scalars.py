@@ -52,7 +52,7 @@ class Reference(NamedTuple):
 
     bits: int | None
     base: str | None
-    index: str | None
+    scaled: str | None
     shift: int
     offset: int
 
@@ -151,7 +151,7 @@ class ScalarMachine(Machine):
             base: Value = constant(self.next_address, self._bits)
         else:
             base = self._number(parts.base or "0", self._bits)
-        index = self._number(parts.index, self._bits) if parts.index else None
+        index = self._number(parts.scaled, self._bits) if parts.scaled else None
         if index is not None and parts.shift:
             index = shift_left(bits_of(index), parts.shift)
         return base, index, parts.offset
