@@ -138,6 +138,15 @@ class Doubled:
 
 
 @dataclass(frozen=True)
+class Indexed:
+    """The address base + (index << shift)."""
+
+    base: Register
+    index: Register
+    shift: int = 0
+
+
+@dataclass(frozen=True)
 class TableAddress:
     """A place in a table, reached from the instruction pointer."""
 
@@ -145,7 +154,20 @@ class TableAddress:
     offset: int = 0
 
 
-Operand = Slot | Register | Immediate | Symbol | Cell | Span | Address | RegisterList | Shifted | Doubled | TableAddress
+Operand = (
+    Slot
+    | Register
+    | Immediate
+    | Symbol
+    | Cell
+    | Span
+    | Address
+    | RegisterList
+    | Shifted
+    | Doubled
+    | Indexed
+    | TableAddress
+)
 
 STORE = "<store>"
 HOLD = "<hold>"

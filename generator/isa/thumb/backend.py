@@ -12,6 +12,7 @@ from limbsmith.generator.ir import (
     Buffer,
     Cell,
     Immediate,
+    Indexed,
     Instruction,
     Operand,
     Register,
@@ -110,6 +111,8 @@ class ThumbBackend(Backend):
                 return f"{base.name}!"
             case Address(base, offset):
                 return f"[{base.name}, #{offset}]"
+            case Indexed(base, index, shift):
+                return f"[{base.name}, {index.name}{f', lsl #{shift}' if shift else ''}]"
             case RegisterList(registers):
                 return "{" + ", ".join(register.name for register in registers) + "}"
             case Shifted(kind, amount):
