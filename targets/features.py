@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from limbsmith.targets import group_schemes, modexp, rsa
+from limbsmith.targets import cipher_modes, group_schemes, modexp, rsa
+from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.curve import Curve, curve_names, find_curve
 from limbsmith.targets.errors import BadInputError, quoted, unknown
 from limbsmith.targets.offering import Offering
@@ -69,6 +70,7 @@ class Library:
     direct_flash_lookups: bool = False
     revision: int = REVISION
     offerings: tuple[Offering, ...] = ()
+    ciphers: tuple[CipherMode, ...] = ()
 
     @property
     def curves(self) -> tuple[Curve, ...]:
@@ -88,6 +90,7 @@ class Library:
         for suite in self.suites:
             yield from (f"{scheme}-{suite.curve.name}" for scheme in SCHEMES if scheme in suite.schemes)
         yield from (feature for offering in self.offerings for feature in offering.features())
+        yield from (mode.feature for mode in self.ciphers)
         yield from [X25519] * self.x25519 + [*self.hashes] + [HMAC] * self.hmac
 
     def functions(self, suite: Suite) -> list[str]:
@@ -100,6 +103,7 @@ class Library:
         """Every public function."""
         names = [f"{suite.curve.name}_{name}" for suite in self.suites for name in self.functions(suite)]
         names += [name for offering in self.offerings for name in offering.functions()]
+        names += [name for mode in self.ciphers for name in mode.functions()]
         names += _X25519_FUNCTIONS * self.x25519 + _HASH_FUNCTIONS * bool(self.hashes) + _HMAC_FUNCTIONS * self.hmac
         return [f"{self.prefix}_{name}" for name in names]
 
@@ -113,6 +117,7 @@ def library_of(
     powers, rest = modexp.modexp_offerings([name.lower().replace("_", "-") for name in names])
     sizes, rest = rsa.rsa_offerings(rest)
     on_groups, rest = group_schemes.group_offerings(rest, groups, "The configuration")
+    ciphers, rest = cipher_modes.cipher_modes(rest)
     for folded in rest:
         if (plain := folded.replace("-", "")) in (X25519, HMAC, *HASHES):
             others.add(plain)
@@ -121,7 +126,7 @@ def library_of(
         curve_name = folded.removeprefix(f"{scheme}-")
         if not scheme or (curve := curves.get(curve_name) or find_curve(curve_name)) is None:
             offered = (f"{each}-{curve}" for each in SCHEMES for curve in dict.fromkeys([*curves, *curve_names()]))
-            examples = *modexp.EXAMPLES, *rsa.EXAMPLES, *group_schemes.EXAMPLES
+            examples = *modexp.EXAMPLES, *rsa.EXAMPLES, *group_schemes.EXAMPLES, *cipher_modes.EXAMPLES
             raise unknown("feature", folded, [*offered, *examples, X25519, *HASHES, HMAC])
         schemes.setdefault(curves.get(curve.name, curve), set()).add(scheme)
     suites = (Suite(curve, frozenset(schemes[curve])) for curve in sorted(schemes, key=lambda curve: curve.name))
@@ -130,7 +135,7 @@ def library_of(
     offerings = *powers, *sizes, *on_groups
     if doubled := {each.name for each in offerings} & {curve.name for curve in library.curves}:
         raise BadInputError(f"A curve and a group are both named {quoted(min(doubled))}; rename one.")
-    return dataclasses.replace(library, offerings=offerings)
+    return dataclasses.replace(library, offerings=offerings, ciphers=ciphers)
 
 
 def with_needed_hash(library: Library) -> Library:

@@ -31,6 +31,8 @@ def compile_shared(folder, output, flags=("-O2",)):
 
 
 class NativeLibrary:
+    room = 1 << 20
+
     def __init__(self, folder, shared_object):
         self.folder = folder
         self.library = library_in(folder)

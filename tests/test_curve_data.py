@@ -127,6 +127,8 @@ def test_bad_names(names, cause):
 def test_no_curve_can_take_the_name_of_a_runtime_file():
     names = {path.stem.split("_")[1] for path in (ROOT / "runtime").rglob("ls_*")}
     assert "hash" in names
+    # On export, this word becomes the cipher's own name.
+    names.remove("cipher")
     assert all("reserved" in refusal(P256.to_table(), name) for name in names)
 
 

@@ -236,7 +236,7 @@ def _read_ladders(path: Path) -> list[Vector]:
     raise BadInputError(f"{path} holds no record.")
 
 
-def read_vectors(path: Path) -> Vectors:
+def read_vectors(path: Path, required: bool = True) -> Vectors:
     """NIST's CDH primitive file, or a folder with any of the files above at their usual paths."""
     if not path.is_dir():
         return {curve: {"NIST's CDH vectors": found} for curve, found in _read(path, _LAYOUTS[CDH_FILE]).items()}
@@ -247,6 +247,6 @@ def read_vectors(path: Path) -> Vectors:
                 vectors.setdefault(curve, {})[name] = found
     if (path / _X25519_FILE).exists():
         vectors[X25519] = {_X25519_FILE: _read_ladders(path / _X25519_FILE)}
-    if not vectors:
+    if required and not vectors:
         raise BadInputError(f"{path} holds no file of vectors at a path that Limbsmith knows, such as {CDH_FILE}.")
     return vectors

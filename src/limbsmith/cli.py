@@ -18,6 +18,7 @@ from limbsmith.pipeline.export import check_writable, writing_to
 from limbsmith.pipeline.group import SEED_HASHES
 from limbsmith.pipeline.keys.pem import refuse_pasted_key
 from limbsmith.plot import plot_lines
+from limbsmith.targets.cipher import CACHE_LEVELS
 from limbsmith.targets.contract import OPERATIONS
 from limbsmith.targets.curve import curve_names
 from limbsmith.targets.errors import unknown
@@ -29,7 +30,8 @@ _DEFAULT_CONFIGURATION = Path("limbsmith.toml")
 _TARGET_HELP = "a name from `limbsmith targets`, or the path of a target's TOML file"
 _VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt, or part of a folder of vectors"
 _WITH_HELP = (
-    f"SCHEME-CURVE, SCHEME-GROUP, rsa-BITS, rsa-verify-BITS, modexp-BITS, x25519, {', '.join(HASHES)} or hmac; "
+    f"SCHEME-CURVE, SCHEME-GROUP, rsa-BITS, rsa-verify-BITS, modexp-BITS, x25519, aes, aes-ctr, camellia, "
+    f"camellia-ctr, {', '.join(HASHES)} or hmac; "
     f"ecdh-p256 by default. Schemes on curves: {', '.join(SCHEMES)}. Curves: {', '.join(curve_names())}, or your own. "
     f"Schemes on groups: dh, dsa, dsa-verify, kcdsa, kcdsa-verify. Groups: {', '.join(group_names())}, your own, "
     "or the sizes of one that is given at run time, such as 2048-256"
@@ -93,7 +95,7 @@ def _flags(parameters: api.Parameters) -> str:
 
 def _build(arguments: argparse.Namespace) -> None:
     features = ",".join(arguments.features) if arguments.features else None
-    names = ("target", "flash", "ram", "lookups", "prefix", "optimize", "progress")
+    names = ("target", "flash", "ram", "lookups", "prefix", "optimize", "progress", "aes_cache")
     configuration = api.Configuration(features=features, **{name: getattr(arguments, name) for name in names})
     if arguments.config or (arguments.target is None and _DEFAULT_CONFIGURATION.exists()):
         configuration = configuration.over(api.read_configuration(arguments.config or _DEFAULT_CONFIGURATION))
@@ -189,9 +191,10 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     build.add_argument("--with", dest="features", action="append", metavar="A,B", help=_WITH_HELP)
     build.add_argument("--optimize", metavar="speed|size", help="speed by default")
     build.add_argument("--flash", metavar="SIZE", help="choose kernels and tables that fit this")
-    build.add_argument("--ram", metavar="SIZE", help="choose windows whose worst-case stack fits this")
+    build.add_argument("--ram", metavar="SIZE", help="choose tables whose worst-case RAM fits this")
     build.add_argument("--progress", action="store_const", const=True, help="call ls_progress() in long operations")
     build.add_argument("--lookups", metavar="auto|scan|direct", help="whether a secret may index a table")
+    build.add_argument("--aes-cache", metavar="|".join(CACHE_LEVELS), help="by default the fastest that fits the RAM")
     build.add_argument("--prefix", metavar="P", help="replaces ls in every name")
     build.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
     build.add_argument("--keep-image", type=Path, metavar="FILE", help="save the library as a linked ELF file")

@@ -49,6 +49,8 @@ def print_report(report: Report) -> None:
     if report.emulator:
         sizes = ", sizes are in bytes" if headings.index("flash") in shown else ""
         print(f"\nRun in {report.emulator}; cycles are {report.cycle_basis}{sizes}.")
+    if skipped := [each.contract.symbol for each in report.kernels if each.cannot_run]:
+        print(f"Proved but not run, since neither QEMU nor this processor can: {', '.join(skipped)}.")
     if report.functions:
         print(f"A function's flash is what it links alone. The whole library takes {report.flash:,} bytes.")
     if report.trusts_compiler:

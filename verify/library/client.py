@@ -58,6 +58,10 @@ class Machine(Protocol):
     @property
     def symbols(self) -> Container[str]: ...
 
+    @property
+    def room(self) -> int:
+        """The bytes of RAM that a call's arguments and its stack share."""
+
     def call(self, symbol: str, arguments: Sequence[Argument]) -> Run: ...
 
 

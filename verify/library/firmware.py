@@ -6,6 +6,7 @@ from pathlib import Path
 from limbsmith.targets.features import Library
 
 _HARNESS = Path(__file__).parent / "harness.c"
+_CIPHER_HARNESS = Path(__file__).parent / "cipher_harness.c"
 
 
 def write_progress(library: Library, work: Path) -> Path:
@@ -21,5 +22,13 @@ def write_harness(library: Library, sources: Path, work: Path) -> Path:
         shutil.copyfile(header, work / header.name)
     name = "limbsmith.h" if library.prefix == "ls" else f"{library.prefix}_limbsmith.h"
     path = work / _HARNESS.name
-    path.write_text(f'#include "{name}"\n#line 1\n{_HARNESS.read_text()}')
+    texts = [f'#include "{name}"\n#line 1\n', _HARNESS.read_text()]
+    if library.ciphers:
+        texts.append(_CIPHER_HARNESS.read_text())
+    for mode in library.ciphers:
+        stem, kind = f"{library.prefix}_{mode.name}", "STREAM" if mode.streams else "BLOCK"
+        texts.append(
+            f'#include "{stem}_engines.h"\n{kind}_HARNESS(limbsmith_harness_{mode.name}, {stem}, {stem.upper()})\n'
+        )
+    path.write_text("".join(texts))
     return path

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from limbsmith.targets.curve import Curve, curve_names, find_curve
+from limbsmith.verify.cipher_vectors import CipherVectors
 from limbsmith.verify.library.checks.published import Files
 from limbsmith.verify.library.client import Client
 from limbsmith.verify.library.runner import Check
@@ -28,6 +29,7 @@ class KnownAnswers:
 
     vectors: Vectors = dataclasses.field(default_factory=dict)
     whole: bool = False
+    ciphers: CipherVectors = dataclasses.field(default_factory=dict)
 
     def for_curve(self, curve: Curve) -> Files:
         """A user's curve may be a shipped one by another name."""

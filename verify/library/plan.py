@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Iterator
 
 from limbsmith.targets.features import X25519, Library, Suite
+from limbsmith.verify.library.checks.cipher import cipher_part
 from limbsmith.verify.library.checks.der import der_checks
 from limbsmith.verify.library.checks.ecdsa import ecdsa_checks
 from limbsmith.verify.library.checks.eckcdsa import eckcdsa_checks
@@ -29,6 +30,8 @@ def parts_of(library: Library, machine: Machine, known: KnownAnswers) -> Iterato
     for offering in library.offerings:
         module = importlib.import_module(f"limbsmith.verify.library.checks.{offering.topic}")
         yield module.part_of(offering, machine, library.prefix, known)
+    for mode in library.ciphers:
+        yield cipher_part(mode, machine, library.prefix, known)
     if library.x25519:
         checks = [*x25519_checks(api), *published_checks(api, known.vectors.get(X25519, {}), known.whole)]
         yield Part("X25519", api, list(X25519_PROTOTYPES), checks, _X25519_BITS)

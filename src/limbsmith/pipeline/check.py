@@ -9,6 +9,7 @@ from limbsmith.pipeline.functions import Progress, check_library, load_vectors
 from limbsmith.pipeline.linking import link, source_name
 from limbsmith.pipeline.report import Manifest, Report, read_manifest
 from limbsmith.targets.errors import BadInputError, CheckFailedError
+from limbsmith.verify.ciphers.tables import stored_tables
 from limbsmith.verify.families import trusts_compiler
 from limbsmith.verify.image import Image
 from limbsmith.verify.kernel import prove_kernel
@@ -66,6 +67,10 @@ def require_same_kernels(manifest: Manifest, proved: Image, final: Image) -> Non
             same = proved.code_at(*proved.symbols[symbol]) == final.code_at(*final.symbols[symbol])
         if not same:
             raise CheckFailedError(f"The final source of {symbol} is not the code that was proved.")
+    if manifest.designs:
+        before, after = ({table.symbol: table.content for table in stored_tables(image)} for image in (proved, final))
+        if changed := [symbol for symbol in before if before[symbol] != after.get(symbol)]:
+            raise CheckFailedError(f"The final source of {changed[0]} is not the table that was proved.")
 
 
 def check_functions(

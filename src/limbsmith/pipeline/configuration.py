@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from limbsmith.generator.reduction import settle_form
+from limbsmith.targets.cipher import AES, CACHE_LEVELS
+from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.configured_curves import configured_curves
 from limbsmith.targets.contract import Contract, check_identifier
 from limbsmith.targets.curve import Curve
@@ -34,6 +36,7 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
     "progress": bool,
     "curves": dict,
     "groups": dict,
+    "aes-cache": str,
 }
 
 
@@ -52,6 +55,7 @@ class Configuration:
     # As the file's [curves.NAME] and [groups.NAME] tables.
     curves: Mapping[str, Mapping[str, Any]] | None = None
     groups: Mapping[str, Mapping[str, Any]] | None = None
+    aes_cache: str | None = None
 
     def over(self, defaults: "Configuration") -> "Configuration":
         return dataclasses.replace(defaults, **{key: value for key, value in vars(self).items() if value is not None})
@@ -67,7 +71,7 @@ def read_configuration(path: str | Path) -> Configuration:
         table["target"] = path.parent / table["target"]
     configured_curves(table.get("curves", {}), path)
     group_offerings([], table.get("groups", {}), path)
-    return Configuration(features=table.pop("with", None), **table)
+    return Configuration(features=table.pop("with", None), aes_cache=table.pop("aes-cache", None), **table)
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ class BuildRequest:
     ram: int | None
     optimize: str
     command: str
+    # The caching level that AES-CTR must have.
+    aes_cache: str | None = None
 
 
 def resolve(configuration: Configuration) -> BuildRequest:
@@ -106,13 +112,17 @@ def resolve(configuration: Configuration) -> BuildRequest:
         compiled_small=optimize == SIZE,
     )
 
+    aes_cache = None if configuration.aes_cache is None else _one_of("AES cache", configuration.aes_cache, CACHE_LEVELS)
+    if aes_cache and CipherMode(AES, streams=True) not in library.ciphers:
+        raise BadInputError("--aes-cache applies to aes-ctr, which 'with' does not name.")
+
     needs_file = any(curve.name in curves for curve in library.curves) or bool(group_tables(library.offerings))
     words = ["limbsmith", "build", *["limbsmith.toml"] * needs_file]
     words += "--target", target_argument(target), "--with", ",".join(named.features()), "--optimize", optimize
-    for flag, size in ("--flash", flash), ("--ram", ram):
-        words += [flag, str(size)] * (size is not None)
+    for flag, value in ("--flash", flash), ("--ram", ram), ("--aes-cache", aes_cache):
+        words += [flag, str(value)] * (value is not None)
     words += "--lookups", lookups, *["--progress"] * library.progress, "--prefix", prefix, "-o", "DIR"
-    return BuildRequest(target, library, flash, ram, optimize, shlex.join(words))
+    return BuildRequest(target, library, flash, ram, optimize, shlex.join(words), aes_cache)
 
 
 def _one_of(kind: str, given: str | None, choices: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ from limbsmith.verify.emulator import Emulator
 from limbsmith.verify.verdict import FunctionVerdict
 
 ADX, BASELINE = "adx", "baseline"
-# What runtime/ls_cpu.h caches.
+# What runtime/ls_cpu.h caches. With ciphers, the word's higher bits name other extensions.
 _LEVELS = {ADX: 2, BASELINE: 1}
 _LEVEL_BYTES = 4
 
@@ -40,6 +40,7 @@ def check_choice(emulator: Emulator, prefix: str, processor: Processor, verdicts
     if all(verdict.failure is None for verdict in verdicts):
         if symbol in emulator.image.symbols:
             level = int.from_bytes(emulator.read(emulator.image.address_of(symbol), _LEVEL_BYTES), "little")
+            level &= sum(_LEVELS.values())
         if level != _LEVELS[processor.kernels]:
             verdicts[-1].failure = f"it does not pick the {processor.kernels} kernels"
 

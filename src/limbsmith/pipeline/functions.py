@@ -1,21 +1,26 @@
 """Runs a library's public functions in the emulator, and measures them."""
 
+import dataclasses
+import functools
 import tempfile
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbsmith.pipeline import dispatch
+from limbsmith.pipeline import dispatch, engine_choice
 from limbsmith.pipeline.linking import library_sources, link
 from limbsmith.pipeline.report import Manifest
+from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.targets.features import X25519, Library
 from limbsmith.targets.target import Target
 from limbsmith.verify.arguments import Argument
+from limbsmith.verify.cipher_vectors import read_cipher_vectors
 from limbsmith.verify.emulator import Emulator, Run
 from limbsmith.verify.families import family_for, toolchain_for
 from limbsmith.verify.footprint import Footprint
 from limbsmith.verify.image import Image
+from limbsmith.verify.library.checks.cipher import cipher_part
 from limbsmith.verify.library.checks.published import FIXED_NONCES
 from limbsmith.verify.library.part import KnownAnswers, Part
 from limbsmith.verify.library.plan import fixed_nonce_parts, parts_of
@@ -44,6 +49,10 @@ class EmulatedMachine:
     def symbols(self) -> Container[str]:
         return self.emulator.image.symbols
 
+    @property
+    def room(self) -> int:
+        return len(self.emulator.arena)
+
     def call(self, symbol: str, arguments: Sequence[Argument]) -> Run:
         # Odd addresses, since the API promises to take any alignment.
         return self.emulator.call(symbol, *arguments, misalign=1, watch=self.progress_symbol)
@@ -54,8 +63,9 @@ def load_vectors(manifest: Manifest, path: Path | None) -> KnownAnswers:
     library = manifest.library
     if path is None or library is None:
         return KnownAnswers()
-    known = KnownAnswers(read_vectors(path), whole=not path.is_dir())
-    if not any(map(known.for_curve, library.curves)) and not (library.x25519 and X25519 in known.vectors):
+    ciphers = read_cipher_vectors(path, {mode.cipher for mode in library.ciphers})
+    known = KnownAnswers(read_vectors(path, required=not ciphers), whole=not path.is_dir(), ciphers=ciphers)
+    if not (ciphers or any(map(known.for_curve, library.curves)) or (library.x25519 and X25519 in known.vectors)):
         raise BadInputError(f"{path} holds no vectors for {', '.join(library.features())}.")
     return known
 
@@ -73,7 +83,7 @@ def check_library(
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
         image = link(manifest, folder, Path(work, "tests.elf"), c_flags, harness=True)
         session = _Session(manifest, library, known, progress)
-        outcomes = session.run(image, parts_of)
+        outcomes = [*session.run(image, _other_parts), *session.run_ciphers(image)]
         if any(suite.signs and known.for_curve(suite.curve) for suite in library.suites) and not known.whole:
             flags = [*c_flags, "-DLIMBSMITH_FIXED_NONCES"]
             image = link(manifest, folder, Path(work, "nonces.elf"), flags, harness=True)
@@ -94,6 +104,10 @@ def check_library(
     return [outcome.verdict for outcome in outcomes]
 
 
+def _other_parts(library: Library, machine: EmulatedMachine, known: KnownAnswers) -> Iterable[Part]:
+    return parts_of(dataclasses.replace(library, ciphers=()), machine, known)
+
+
 class _Session:
     def __init__(self, manifest: Manifest, library: Library, known: KnownAnswers, progress: Progress) -> None:
         self._manifest = manifest
@@ -112,12 +126,27 @@ class _Session:
         for processor in dispatch.PROCESSORS:
             with family_for(target).emulator(image, processor.running(target)) as emulator:
                 runs.append(self._run_on(emulator, f"{emulator.name} ({processor.model})", planner))
-                if planner is parts_of:
+                if planner is _other_parts:
                     dispatch.check_choice(emulator, self._library.prefix, processor, [o.verdict for o in runs[-1]])
         return [
             Outcome(dispatch.merged([each.verdict for each in same]), [run for each in same for run in each.runs])
             for same in zip(*runs, strict=True)
         ]
+
+    def run_ciphers(self, image: Image) -> list[Outcome]:
+        """On processors that between them pick every engine."""
+        target, outcomes = self._manifest.target, []
+        for mode in self._library.ciphers:
+            designs = [each for each in self._manifest.designs if CipherMode(each.cipher, each.streams) == mode]
+            if not designs:
+                raise CheckFailedError(f"The report lists no kernel of {mode.feature}.")
+            runs = {}
+            for processor in engine_choice.processors_for(designs, target, image):
+                planner = functools.partial(_cipher_parts, mode, processor.engine)
+                with processor.emulator as emulator:
+                    runs[processor] = self._run_on(emulator, processor.title, planner)
+            outcomes += engine_choice.merged(designs, runs)
+        return outcomes
 
     def _run_on(self, emulator: Emulator, where: str, planner: Planner) -> list[Outcome]:
         library, outcomes = self._library, []
@@ -128,12 +157,18 @@ class _Session:
                 symbol = api.symbol(function)
                 self._progress(f"Running {symbol} in {where}")
                 outcomes.append(run_checks(api, function, part.checks, allowance))
-                takes_hash = any(each.kind in (Kind.HASH, Kind.STATE) for each in api.prototypes[function])
+                takes_hash = any(each.kind in (Kind.HASH, Kind.STATE) for each in api.prototypes.get(function, ()))
                 self.roots[symbol] = [
                     symbol,
                     *([f"{api.prefix}_{api.usual_hash}"] if takes_hash and api.hashes else []),
                 ]
         return outcomes
+
+
+def _cipher_parts(
+    mode: CipherMode, engine: int, library: Library, machine: EmulatedMachine, known: KnownAnswers
+) -> list[Part]:
+    return [cipher_part(mode, machine, library.prefix, known, engine)]
 
 
 def _allowance(target: Target, bits: int) -> Allowance:

@@ -62,7 +62,7 @@ def build_library(
             report.notes.append("Only looped kernels fit, and they are several times slower. More room would help.")
         if report.ok:
             report.functions = check_functions(manifest, work, known_answers, progress, verdicts)
-        stack = max((function.stack or 0 for function in report.functions), default=0)
+        stack = max(((each.stack or 0) + manifest.context_bytes(each.symbol) for each in report.functions), default=0)
         require_fit("The library", stack + image.static_ram, request.ram, "RAM")
         destination.publish(report, files)
         if keep_image:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from limbsmith.targets.cipher import CipherContract
+from limbsmith.targets.cipher import IN_FLASH, IN_RAM, CipherContract, Design
 from limbsmith.targets.configured_curves import configured_curves, curve_tables
 from limbsmith.targets.contract import Contract, check_identifier
 from limbsmith.targets.contracts import contract_from_json
@@ -67,7 +67,28 @@ class Manifest:
 
     @property
     def dispatches(self) -> bool:
-        return any(entry.fallback for entry in self.kernels) and not all(entry.fallback for entry in self.kernels)
+        """Whether CPUID picks between ADX kernels and baseline ones."""
+        arithmetic = [entry for entry in self.kernels if not isinstance(entry.contract, CipherContract)]
+        return any(entry.fallback for entry in arithmetic) and not all(entry.fallback for entry in arithmetic)
+
+    @property
+    def designs(self) -> list[Design]:
+        """Of its ciphers' engines, each mode's fastest first."""
+        contracts = (entry.contract for entry in self.kernels)
+        return list(dict.fromkeys(each.design for each in contracts if isinstance(each, CipherContract)))
+
+    def context_bytes(self, symbol: str) -> int:
+        """Of the cipher's context that the caller gives this function, if any."""
+        return context_bytes(self.library, self.plan).get(symbol, 0) if self.library else 0
+
+
+def context_bytes(library: Library, plan: Mapping[str, Mapping[str, Any]]) -> dict[str, int]:
+    """By each function of a cipher."""
+    return {
+        f"{library.prefix}_{function}": plan.get(mode.feature, {}).get("context_bytes", 0)
+        for mode in library.ciphers
+        for function in mode.functions()
+    }
 
 
 @dataclass
@@ -89,12 +110,23 @@ class Report:
 
     @property
     def emulator(self) -> str | None:
-        return self.kernels[0].emulator if self.kernels else "the emulator"
+        if not self.kernels:
+            return "the emulator"
+        names = (each.emulator for each in (self._usual_kernel, *self.kernels))
+        return " and ".join(dict.fromkeys(filter(None, names))) or None
+
+    @property
+    def _usual_kernel(self) -> KernelVerdict:
+        """One that runs in the target's own emulator, as a kernel that needs extensions may not."""
+        return min(
+            self.kernels,
+            key=lambda each: isinstance(each.contract, CipherContract) and bool(each.contract.design.needs),
+        )
 
     @property
     def cycle_basis(self) -> str | None:
         if self.kernels:
-            return self.kernels[0].cycle_basis
+            return self._usual_kernel.cycle_basis
         counted = "exact" if self.manifest.target.isa == "avr" else "modelled"
         return counted if any(function.cycles for function in self.functions) else "not modelled"
 
@@ -122,7 +154,7 @@ class Report:
             "target": manifest.target.name,
             "ok": self.ok,
             "kernels": [_kernel_json(*pair) for pair in zip(manifest.kernels, self.kernels, strict=True)],
-            "functions": [_function_json(function) for function in self.functions],
+            "functions": [_function_json(each, manifest.context_bytes(each.symbol)) for each in self.functions],
             "flash": self.flash,
             "static_ram": self.static_ram,
             "emulator": self.emulator,
@@ -149,7 +181,7 @@ class Report:
                 "progress": library.progress,
                 "optimization": "-Os" if library.compiled_small else toolchain_for(manifest.target).optimization,
                 "plan": {name: dict(choices) for name, choices in manifest.plan.items()},
-                "dispatch": "cpuid" if manifest.dispatches else None,
+                "dispatch": "cpuid" if manifest.dispatches or any(each.needs for each in manifest.designs) else None,
             }
         return document
 
@@ -173,17 +205,25 @@ def _library_assumptions(manifest: Manifest) -> Iterator[str]:
     yield "Your C compiler adds no branch on a secret to the runtime, which was tested with the one named here."
     if trusts_compiler(manifest.target):
         yield "Your compiler's frames fit the stack that the library wipes (KERNEL_STACK_BYTES, in its config.h)."
+        if library.ciphers:
+            yield "They also fit the stack that each cipher wipes (STACK and SETUP_STACK, in its engines.h)."
     memories = {
         "RAM": (library.direct_lookups, manifest.target.cached_ram),
         "flash": (library.direct_flash_lookups, manifest.target.has_cached_flash),
     }
-    for memory, (direct, cached) in (
-        memories.items() if library.offerings or any(suite.has_secrets for suite in library.suites) else ()
-    ):
+    places = {design.lookups for design in manifest.designs}
+    indexed = {"RAM": IN_RAM in places, "flash": IN_FLASH in places}
+    for memory, (direct, cached) in memories.items():
+        if not (indexed[memory] or library.offerings or any(suite.has_secrets for suite in library.suites)):
+            continue
         if direct and cached:
             yield f"Secrets index cached {memory} (--lookups direct), so cache timing may leak the key."
         elif direct:
             yield f"The {memory} is not cached, so a secret may index a table there. Otherwise use --lookups scan."
+    if indexed["RAM"]:
+        yield "The start-up code copies the ciphers' tables to RAM, and nothing overwrites them there."
+    if library.ciphers:
+        yield "Counters, offsets and lengths are public, and only the library writes to a cipher's context."
     yield from manifest.assumed
 
 
@@ -212,7 +252,7 @@ def _kernel_json(entry: KernelEntry, verdict: KernelVerdict) -> dict[str, Any]:
     }
 
 
-def _function_json(verdict: FunctionVerdict) -> dict[str, Any]:
+def _function_json(verdict: FunctionVerdict, context: int) -> dict[str, Any]:
     return {
         "symbol": verdict.symbol,
         "ok": verdict.failure is None,
@@ -222,6 +262,7 @@ def _function_json(verdict: FunctionVerdict) -> dict[str, Any]:
         "flash": verdict.flash,
         "stack": verdict.stack,
         "static_ram": verdict.static_ram,
+        **({"context_bytes": context} if context else {}),
         "progress_gap": verdict.progress_gap,
     }
 

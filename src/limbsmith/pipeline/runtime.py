@@ -8,6 +8,7 @@ from pathlib import Path
 from limbsmith.pipeline.configuration import BuildRequest
 from limbsmith.pipeline.dispatch import ADX
 from limbsmith.pipeline.linking import source_name
+from limbsmith.pipeline.planning.cipher_part import CipherPart
 from limbsmith.pipeline.planning.part import Constant, Part
 from limbsmith.pipeline.render import PACKAGE, render, render_kernel, render_tables
 from limbsmith.targets.features import ECDSA, ECDSA_VERIFY, Library
@@ -15,7 +16,8 @@ from limbsmith.targets.status import LAST_OF_FIRST_RELEASE, MEANINGS
 from limbsmith.verify.verdict import KernelVerdict
 
 _SHARED_NAMES = r"(?:status|OK|rng|hash_state|hmac_state|MUST_USE)\b|ERR_|MAX_|(?:hash|blob)\b(?!\.[ch])"
-_OWN_NAME = re.compile(rf"\b(ls|LS)_(?!{_SHARED_NAMES})((?i:curve|ring|big|modexp|rsa|group))?|\blimbsmith(?=\.h)")
+_OWN_WORDS = "curve|ring|big|modexp|rsa|group|cipher|aes|camellia"
+_OWN_NAME = re.compile(rf"\b(ls|LS)_(?!{_SHARED_NAMES})((?i:{_OWN_WORDS}))?|\blimbsmith(?=\.h)")
 _COMPRESSION = {"sha224": "sha256", "sha256": "sha256", "sha384": "sha512", "sha512": "sha512"}
 # The frame of a kernel in C is up to the compiler, so the runtime wipes room for this many operands.
 _COMPILED_FRAME_NUMBERS = 32
@@ -29,6 +31,7 @@ def library_files(
     parts: Sequence[Part],
     kernel_stacks: Iterable[int | None],
     verdicts: Sequence[KernelVerdict],
+    ciphers: Sequence[CipherPart] = (),
 ) -> dict[str, bytes]:
     """The stacks tell the runtime how much to wipe. The verdicts add each kernel's figures to its comment."""
     target, prefix, command = request.target, library.prefix, request.command
@@ -45,15 +48,23 @@ def library_files(
     bodies |= _parts(parts, prefix)
     kernels = {kernel.contract.symbol: kernel for part in parts for kernel in part.kernels}
     called = {contract.symbol: contract for part in parts for contract in part.functions.values()}
-    if doubled := [contract for symbol, contract in called.items() if f"{symbol}_{ADX}" in kernels]:
-        bodies |= _runtime(["ls_cpu"], prefix, "")
-        bodies[f"{prefix}_dispatch.c"] = render("ls_dispatch.c", contracts=doubled, prefix=prefix)
+    cpu = "cpu_extensions" if any(len(cipher.engines) > 1 for cipher in ciphers) else "cpu"
+    doubled = [contract for symbol, contract in called.items() if f"{symbol}_{ADX}" in kernels]
+    if doubled or cpu != "cpu":
+        bodies |= _runtime([f"ls_{cpu}"], prefix, "")
+    if doubled:
+        bodies[f"{prefix}_dispatch.c"] = render("ls_dispatch.c", contracts=doubled, prefix=prefix, cpu=cpu)
+    for cipher in ciphers:
+        bodies |= _runtime(cipher.sources, prefix, cipher.mode.name)
+        bodies[f"{cipher.stem}_engines.h"] = render("ls_cipher_engines.h", part=cipher, stem=cipher.stem, prefix=prefix)
+        kernels |= {kernel.contract.symbol: kernel for engine in cipher.engines for kernel in engine.kernels}
 
     files = {name: render("runtime", command=command, body=body) for name, body in bodies.items()}
     files[public_header(prefix)] = render(
         "limbsmith.h",
         command=command,
         library=library,
+        ciphers=ciphers,
         statuses=MEANINGS,
         statuses_of_first_release=LAST_OF_FIRST_RELEASE,
         shared_types=_runtime_files()["shared_types.h"],
@@ -64,7 +75,9 @@ def library_files(
         # Two sources of one stem would make the same object file.
         assert f"{symbol}.c" not in bodies, symbol
         files[source_name(kernel.contract, target)] = render_kernel(kernel, command, measured.get(symbol))
-    files |= render_tables(kernels.values(), command)
+    tables = render_tables(kernels.values(), command)
+    assert not {f"{Path(name).stem}.c" for name in tables} & bodies.keys()
+    files |= tables
     return {f"src/{name}": text.encode() for name, text in files.items()}
 
 
@@ -77,6 +90,8 @@ def _common_sources(library: Library) -> Iterator[str]:
     yield "ls_memory"
     if library.suites or library.x25519 or library.offerings:
         yield from ("ls_number", "ls_call")
+    elif library.ciphers:
+        yield "ls_call"
     for offering in library.offerings:
         yield from ("ls_blob", *offering.shared_sources())
     if library.hashes:

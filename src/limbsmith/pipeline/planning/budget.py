@@ -15,12 +15,15 @@ from limbsmith.generator.kernel import Kernel
 from limbsmith.pipeline.check import Progress
 from limbsmith.pipeline.configuration import SIZE, BuildRequest
 from limbsmith.pipeline.export import write_files
+from limbsmith.pipeline.planning.cipher_part import CipherPart
+from limbsmith.pipeline.planning.ciphers import CipherCode
 from limbsmith.pipeline.planning.component import Component
 from limbsmith.pipeline.planning.curves import CurveCode
 from limbsmith.pipeline.planning.groups import Group, TooLargeError, refusing_excess
 from limbsmith.pipeline.planning.part import Part
 from limbsmith.pipeline.planning.rings import Style
 from limbsmith.pipeline.planning.x25519 import X25519Code
+from limbsmith.pipeline.report import context_bytes
 from limbsmith.pipeline.runtime import library_files
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.features import HASHES, Library
@@ -65,29 +68,34 @@ class Plan:
     groups: Sequence[Group]
     choices: dict[str, dict[str, Any]]
     slowness: float
+    ciphers: Sequence[CipherPart] = ()
+
+    @property
+    def _engines(self) -> list[Group]:
+        return [engine for cipher in self.ciphers for engine in cipher.engines]
 
     @property
     def kernels(self) -> list[Kernel]:
-        return list({kernel.contract.symbol: kernel for part in self.parts for kernel in part.kernels}.values())
-
-    @property
-    def _stacks(self) -> dict[str, int | None]:
-        return {symbol: cost.stack for group in self.groups for symbol, cost in group.costs.items()}
+        owners: list[Part | Group] = [*self.parts, *self._engines]
+        return list({kernel.contract.symbol: kernel for owner in owners for kernel in owner.kernels}.values())
 
     def files(self, verdicts: Sequence[KernelVerdict] = ()) -> dict[str, bytes]:
         """The verdicts only add each kernel's figures to its comment."""
-        return library_files(self.request, self.library, self.parts, self._stacks.values(), verdicts)
+        return library_files(
+            self.request, self.library, self.parts, _stacks(self.groups).values(), verdicts, self.ciphers
+        )
 
     @functools.cached_property
     def needs(self) -> Room:
-        """The flash of all its files, and the RAM of its hungriest function."""
-        files = self.files()
+        """The flash of all its files, and the RAM of its hungriest function, with the context that it is given."""
+        files, stacks = self.files(), _stacks([*self.groups, *self._engines])
+        contexts = context_bytes(self.library, self.choices)
         with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
             write_files(Path(name), files)
             sources = [Path(name, each) for each in sorted(files) if not each.endswith(".h")]
             with contextlib.suppress(TooLargeError), refusing_excess(self.request.target):
-                footprint = Footprint(toolchain_for(self.request.target), sources, self.library.c_flags, self._stacks)
-                stack = max(map(footprint.stack, self.library.symbols()))
+                footprint = Footprint(toolchain_for(self.request.target), sources, self.library.c_flags, stacks)
+                stack = max(footprint.stack(symbol) + contexts.get(symbol, 0) for symbol in self.library.symbols())
                 return Room(footprint.flash(), stack + footprint.static_ram())
         return Room(math.inf, math.inf)
 
@@ -99,7 +107,7 @@ class Plan:
     @property
     def _least_flash(self) -> int:
         """Its kernels and constants, which are known without compiling."""
-        kernels = {symbol: size for group in self.groups for symbol, size in group.flash.items()}
+        kernels = {symbol: size for group in (*self.groups, *self._engines) for symbol, size in group.flash.items()}
         return sum(kernels.values()) + self.constant_bytes
 
     def fits(self, room: Room) -> bool:
@@ -108,6 +116,10 @@ class Plan:
         with contextlib.suppress(TooLargeError):
             return self._least_flash < room.flash and room.holds(self.needs)
         return False
+
+
+def _stacks(groups: Sequence[Group]) -> dict[str, int | None]:
+    return {symbol: cost.stack for group in groups for symbol, cost in group.costs.items()}
 
 
 class _Code:
@@ -122,6 +134,7 @@ class _Code:
             self._components.append(module.Code(offering, library, style, target))
         self._with_tables = max(len(self._components), 1)
         self._components += [X25519Code(library, style, target)] if library.x25519 else []
+        self._components += [CipherCode(mode, request, style) for mode in library.ciphers]
         self._plans: dict[str, Plan] = {}
 
     def plan(self, table_room: Room) -> Plan:
@@ -136,6 +149,7 @@ class _Code:
             [group for piece in pieces.values() for group in piece.groups],
             choices,
             sum(piece.slowness for piece in pieces.values()),
+            [cipher for piece in pieces.values() for cipher in piece.ciphers],
         )
         return self._plans.setdefault(repr(choices), plan)
 

@@ -1,9 +1,10 @@
-"""What the search for a library sees of a curve, an RSA size or a group."""
+"""What the search for a library sees of a curve, an RSA size, a group or a cipher."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from limbsmith.pipeline.planning.cipher_part import CipherPart
 from limbsmith.pipeline.planning.groups import Group
 from limbsmith.pipeline.planning.part import Part
 from limbsmith.targets.target import Target
@@ -27,6 +28,7 @@ class Piece:
     groups: Sequence[Group]
     choices: dict[str, Any]
     slowness: float
+    ciphers: Sequence[CipherPart] = ()
 
 
 class Component(Protocol):

@@ -48,6 +48,13 @@ def refusing_excess(target: Target) -> Iterator[None]:
         raise CheckFailedError(f"The library's code cannot be measured: {error}.") from error
 
 
+def timed_as(target: Target) -> Target:
+    """A core with no cycle model runs the same code as the one that it is tuned as."""
+    if target.core.tuned_as.startswith("cortex"):
+        return dataclasses.replace(target, cpu=target.core.tuned_as, fpu=None)
+    return target
+
+
 @dataclass(frozen=True)
 class Cost:
     """`time` is in emulated cycles, or in instructions where no emulator counts cycles."""
@@ -57,7 +64,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class _Measures:
+class Measures:
     costs: Mapping[str, Cost]
     flash: Mapping[str, int]
 
@@ -88,14 +95,11 @@ class Group:
         return self._measures.flash
 
     @functools.cached_property
-    def _measures(self) -> _Measures:
+    def _measures(self) -> Measures:
         contracts = [kernel.contract for kernel in self.kernels if not kernel.contract.private]
         if trusts_compiler(self.target):
-            return _Measures({each.symbol: Cost(self._instructions(each.symbol), None) for each in contracts}, {})
-        # A core with no cycle model runs the same code as the one that it is tuned as.
-        chip = self.target
-        if chip.core.tuned_as.startswith("cortex"):
-            chip = dataclasses.replace(chip, cpu=chip.core.tuned_as, fpu=None)
+            return Measures({each.symbol: Cost(self._instructions(each.symbol), None) for each in contracts}, {})
+        chip = timed_as(self.target)
         files = {source_name(each.contract, chip): render_kernel(each, "", None).encode() for each in self.kernels}
         with refusing_excess(chip), tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
             work = Path(name)
@@ -104,7 +108,7 @@ class Group:
             with family_for(chip).emulator(image, chip) as emulator:
                 runs = {each.symbol: emulator.call(each.symbol, *_zeros(each)) for each in contracts}
         costs = {symbol: Cost(run.cycles or self._instructions(symbol), len(run.stack)) for symbol, run in runs.items()}
-        return _Measures(costs, {each.contract.symbol: image.symbols[each.contract.symbol][1] for each in self.kernels})
+        return Measures(costs, {each.contract.symbol: image.symbols[each.contract.symbol][1] for each in self.kernels})
 
     def _instructions(self, symbol: str) -> int:
         routines = {each.contract.symbol: each for kernel in self.kernels for each in (kernel, *kernel.helpers)}
