@@ -52,7 +52,7 @@ def _below(plane: Word, rows: int, phase: int) -> Callable[[], Word]:
 
 
 def mixed(planes: Planes, phase: int = 0) -> list[Word]:
-    """Let s be each byte plus the next one down. MixColumns gives 2s, plus that next byte, plus s from two rows down."""
+    """With s as each byte plus the next one down, MixColumns is 2s, plus that next byte, plus s two rows down."""
 
     def halves(plane: Word) -> tuple[Word, Callable[[Word], Word]]:
         following = _below(plane, 1, phase)

@@ -2,9 +2,9 @@
 
 `arrange` slices the round keys, each in its round's phase. They absorb the S-box's constant, which MixColumns keeps.
 
-The counter's last byte reaches one S-box of round 1 and four of round 2. With rd2 a batch is eight blocks, whose 32
-such S-boxes of round 2 fill one pass of the circuit. So rounds 1 and 2 take two passes instead of eight. What the other
-bytes give is cached, as a key for that one column in round 1, and a key for the whole block in round 2.
+The counter's last byte reaches one S-box of round 1 and four of round 2. With rd2 a batch is several pairs of blocks,
+which share one pass of the circuit in each of those rounds. What the other bytes give is cached, as a key for that one
+column in round 1, and a key for the whole block in round 2.
 """
 
 from collections.abc import Callable
@@ -30,7 +30,8 @@ from limbsmith.generator.ciphers.slicing import (
 from limbsmith.generator.ciphers.words import Cursor, Word, Words
 from limbsmith.targets.cipher import AES, ARRANGE, BLOCK, HEADER_BYTES, LAST_COUNTER_BYTE, REFRESH, ROUNDS, ROUNDS_AT
 
-_PAIRS = 4
+# A pass has room for 4. They save a twentieth of the cycles, but their proof takes three times the time and memory.
+_PAIRS = 2
 _SLICED_BYTES = LANES * BLOCK
 _CACHED_ROUNDS = 2
 # After the header come the first round key, which is not sliced, and the others. With rd2, the cached key of round 2
