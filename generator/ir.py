@@ -139,11 +139,12 @@ class Doubled:
 
 @dataclass(frozen=True)
 class Indexed:
-    """The address base + (index << shift)."""
+    """The address base + (index << shift) + offset. Only x86 has an offset."""
 
     base: Register
     index: Register
     shift: int = 0
+    offset: int = 0
 
 
 @dataclass(frozen=True)

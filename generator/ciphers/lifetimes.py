@@ -23,6 +23,10 @@ class Lifetimes:
         self.at_end = dict.fromkeys(results, len(self.position))
         self.at_start = self._walk(body, self.at_end, {}, 1)
 
+    def pressure(self, task: Task) -> int:
+        """How many names want registers after it. Those that wait for the end of a loop can do without."""
+        return sum(at < _AFTER_LOOP for at in self.after[task].values())
+
     def span(self, name: Name) -> range:
         """From the first task to the last that needs its place."""
         held = [at for task, at in self.position.items() if name in self.before[task] or name in task.writes]

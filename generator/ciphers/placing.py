@@ -185,7 +185,10 @@ class Placer:
         staying, label = self._state.only(self._state.where), object()
         self._code.append(Jump(label, when_zero=False))
         self._conform(self._exits[block], self._lives.after[block])
-        self._code += [Jump(block), Label(label)]
+        if self._code[-1] == Jump(label, when_zero=False):
+            self._code[-1] = Jump(block, when_zero=True)
+        else:
+            self._code += [Jump(block), Label(label)]
         self._state = staying
 
     def _conform(self, wanted: _State, live: Collection[Name]) -> None:
@@ -258,7 +261,12 @@ class Placer:
             return name in later and name not in task.writes
 
         if task.commutes:
-            reads = tuple(sorted(reads, key=lambda name: (survives(name), name not in state.where)))
+            reads = tuple(
+                sorted(
+                    reads,
+                    key=lambda name: (survives(name), -later[name] if survives(name) else name not in state.where),
+                )
+            )
         places: list[Location] = []
         for name in reads:
             at_home = name not in state.where and name not in self._core.remade

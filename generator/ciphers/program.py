@@ -27,7 +27,7 @@ class Op(Enum):
     ROTATE_RIGHT = auto()
     SWAP_BYTES = auto()
     BYTE = auto()  # byte `amount` of a
-    LOOKUP = auto()  # the entry of `table` that byte `amount` of a names
+    LOOKUP = auto()  # of `table`, entry `first` + byte `amount` of a
     LOAD = auto()  # `size` bytes at pointer a + `amount`
     STORE = auto()  # b, likewise
     POINT = auto()  # pointer a + `amount`, plus word b if there is one
@@ -56,6 +56,7 @@ class Step:
     amount: int = 0
     size: int = 0
     table: Table | None = None
+    first: int = 0
     routine: Routine | None = None
     text: str = ""
 

@@ -133,10 +133,11 @@ class Words:
         assert 0 <= index < self.word_bytes
         return self.compute(Op.BYTE, x, amount=index) if self.word_bytes > 1 else x
 
-    def lookup(self, table: Table, x: Word, index: int = 0) -> Word:
-        """The entry that byte `index` of x names, in a table of 8- or 32-bit entries. Not on AVR."""
+    def lookup(self, table: Table, x: Word, index: int = 0, first: int = 0) -> Word:
+        """Entry `first` + byte `index` of x, in a table of 8- or 32-bit entries. Not on AVR; `first` not on Thumb."""
         assert table.bits in (8, 32) and 0 <= index < self.word_bytes and self.word_bits == 32
-        return self.compute(Op.LOOKUP, x, amount=index, table=table)
+        assert first == 0 or self.target.isa != "thumb"
+        return self.compute(Op.LOOKUP, x, amount=index, table=table, first=first)
 
     # Memory. Offsets are in bytes and may be negative. Words are little-endian, at multiples of their size.
 

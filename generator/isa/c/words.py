@@ -126,7 +126,8 @@ class _Printer:
                 return _byte(x, amount)
             case Op.LOOKUP:
                 assert step.table
-                return f"{step.table.symbol}[{_byte(x, amount)}]"
+                index = f"{step.first}u + ({_byte(x, amount)})" if step.first else _byte(x, amount)
+                return f"{step.table.symbol}[{index}]"
             case Op.LOAD:
                 return self._load(step.reads[0], amount, step.size)
         return f"{x} {_OPERATORS[step.op]}{others[0]}"

@@ -111,7 +111,7 @@ class ThumbBackend(Backend):
                 return f"{base.name}!"
             case Address(base, offset):
                 return f"[{base.name}, #{offset}]"
-            case Indexed(base, index, shift):
+            case Indexed(base, index, shift, 0):
                 return f"[{base.name}, {index.name}{f', lsl #{shift}' if shift else ''}]"
             case RegisterList(registers):
                 return "{" + ", ".join(register.name for register in registers) + "}"

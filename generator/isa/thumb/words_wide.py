@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from limbsmith.generator.ciphers.lowering import CODE, Place
 from limbsmith.generator.ciphers.program import Name, Op, Program, Routine, Step
-from limbsmith.generator.ciphers.tasks import Emit, Kind
+from limbsmith.generator.ciphers.tasks import Block, Emit, Kind, Task
 from limbsmith.generator.ir import (
     Address,
     Immediate,
@@ -25,6 +25,7 @@ from limbsmith.generator.isa.thumb.backend import ThumbMoves
 from limbsmith.generator.isa.thumb.builder import is_immediate
 from limbsmith.generator.isa.thumb.registers import LR, SP, R
 from limbsmith.generator.isa.thumb.words_common import ONES, ThumbLowering, plain
+from limbsmith.generator.isa.thumb.words_loads import group_loads
 from limbsmith.targets.target import Target
 
 _LOGIC = {Op.XOR: "eor", Op.AND: "and", Op.OR: "orr", Op.AND_NOT: "bic"}
@@ -122,7 +123,9 @@ class WideLowering(ThumbLowering):
 
     def _look_up(self, result: Name, table: Table, x: Name, byte: int) -> None:
         mnemonic, shift = ("ldr", 2) if table.bits == 32 else ("ldrb", 0)
-        self._byte(index := Name(), x, byte)
+        index = x
+        if byte or self._possible.get(x, ONES) > 0xFF:
+            self._byte(index := Name(), x, byte)
         self._possible[result] = (1 << table.bits) - 1
 
         def emit(target: Register, base: Register, offset: Register) -> list[Instruction]:
@@ -198,6 +201,9 @@ class WideLowering(ThumbLowering):
 
     def reaches_scratch(self, offset: int, size: int) -> bool:
         return True
+
+    def arranged(self, body: list[Task | Block], results: Sequence[Name]) -> None:
+        group_loads(body, results, len(self.registers))
 
     def improved(self, code: list[Instruction]) -> list[Instruction]:
         return list(map(_shortened, code))

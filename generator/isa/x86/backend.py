@@ -129,8 +129,8 @@ class X86Backend(Backend):
                 return f"{offset or ''}(%{base.name})"
             case Doubled(base, index):
                 return f"(%{base.name},%{index.name},2)"
-            case Indexed(base, index, shift):
-                return f"(%{base.name},%{index.name},{1 << shift})"
+            case Indexed(base, index, shift, offset):
+                return f"{offset or ''}(%{base.name},%{index.name},{1 << shift})"
             case TableAddress(table, offset):
                 return f"{table.symbol}{f'{offset:+}' if offset else ''}(%rip)"
         raise AssertionError(operand)

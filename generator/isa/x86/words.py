@@ -143,13 +143,13 @@ class _X86Lowering(Lowering):
         size = step.table.bits // 8 if step.table else step.size
         if step.table:
             self.add(functools.partial(self._byte, step.amount), index := Name(), *step.reads)
-            address, names = functools.partial(self._entry, size), (self._tables[step.table], index)
+            address, names = functools.partial(self._entry, size, step.first), (self._tables[step.table], index)
         self.add(self._accessing("mov" if size == 4 else "movzbl", address), result, *names, kind=Kind.LOAD)
         if size == 4 and self._uses[result] == 1:
             self._in_memory[result] = address, names
 
-    def _entry(self, size: int, table: Register, index: Register) -> Operand:
-        return Indexed(self._wide(table), self._wide(index), size.bit_length() - 1)
+    def _entry(self, size: int, first: int, table: Register, index: Register) -> Operand:
+        return Indexed(self._wide(table), self._wide(index), size.bit_length() - 1, size * first)
 
     def _store(self, step: Step) -> None:
         base, word = step.reads
