@@ -1,7 +1,6 @@
 """AES's rounds by T-tables, on columns that hold row 0 in their lowest byte. They know nothing of modes or kernels."""
 
 import functools
-import operator
 from collections.abc import Callable, Iterable, Sequence
 
 from limbsmith.generator.ciphers.engine import EngineRequest
@@ -13,6 +12,7 @@ from limbsmith.generator.ciphers.fields import (
     UNMIX_COLUMN,
     multiply,
 )
+from limbsmith.generator.ciphers.table_framing import total
 from limbsmith.generator.ciphers.words import Word, Words
 from limbsmith.generator.ir import Table
 
@@ -29,10 +29,6 @@ def _mixed_entries(decrypts: bool, row: int) -> list[int]:
     return [sum(multiply(entry, factors[place - row]) << 8 * place for place in ROWS) for entry in box.entries]
 
 
-def total(terms: Iterable[Word]) -> Word:
-    return functools.reduce(operator.xor, terms)
-
-
 class AesRounds:
     """One direction. A compact one has the table of row 0 alone, and rotates its entries."""
 
@@ -46,7 +42,7 @@ class AesRounds:
     def share(self, x: Word, row: int, byte: int | None = None) -> Word:
         """What a byte of x, by default that row's own, adds to a column of the next round."""
         stored = 0 if self._request.compact else row
-        entry = self._w.lookup(self._table(stored), x, row if byte is None else byte)
+        entry = self._w.lookup(self._table, x, row if byte is None else byte, first=256 * stored)
         return self._w.rotate_left(entry, 8 * (row - stored))
 
     def column(self, state: Sequence[Word], column: int, key: Word, rows: Iterable[int] = ROWS) -> Word:
@@ -80,9 +76,12 @@ class AesRounds:
                 columns[column] = term ^ (columns[column] if column in columns else key(column))
         return [columns[column] for column in ROWS]
 
-    def _table(self, row: int) -> Table:
-        name = f"{'inverse_' * self._decrypts}t{row}"
-        return self._request.table(name, _mixed_entries(self._decrypts, row), 32, 64)
+    @functools.cached_property
+    def _table(self) -> Table:
+        """The rows' tables follow one another, so that one register reaches them all."""
+        name, rows = ("t0", ROWS[:1]) if self._request.compact else ("t", ROWS)
+        entries = (entry for row in rows for entry in _mixed_entries(self._decrypts, row))
+        return self._request.table("inverse_" * self._decrypts + name, entries, 32, 64)
 
 
 def unmixed(w: Words, column: Word) -> Word:

@@ -6,11 +6,13 @@ one bit needs the specification's order.
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from limbsmith.generator.ciphers.engine import EngineRequest
 from limbsmith.generator.ciphers.fields import camellia_sbox
+from limbsmith.generator.ciphers.table_framing import total
 from limbsmith.generator.ciphers.words import Word, Words
+from limbsmith.generator.ir import Table
 
 Half = Sequence[Word]
 # Loads a word of one subkey, at the moment that it is needed.
@@ -81,8 +83,12 @@ class WordTables(CamelliaRounds):
         return word
 
     def _spread_entry(self, box: int, x: Word, byte: int) -> Word:
-        table = self._request.table(f"sp{box}", (entry * _spread(box) for entry in _entries(box)), 32, 64)
-        return self._w.lookup(table, x, byte)
+        return self._w.lookup(self._table, x, byte, first=256 * (box - 1))
+
+    @functools.cached_property
+    def _table(self) -> Table:
+        """The four follow one another, so that one register reaches them all."""
+        return self._request.table("sp", (entry * _spread(box) for box in _BOXES[0] for entry in _entries(box)), 32, 64)
 
 
 class ByteTables(CamelliaRounds):
@@ -91,7 +97,7 @@ class ByteTables(CamelliaRounds):
     def feistel(self, source: Half, key: Subkey, destination: Half) -> Half:
         w = self._w
         # Where a rotation is free only in place, each word stays as the other last needed it. `turns` says how that is.
-        in_place = w.target.isa != "thumb" or "thumb2" not in w.target.core.features
+        in_place = not self._is_wide
         turns = [2, 3] if in_place else [0, 0]
         words = [self._packed(source[index] ^ key(index), _BOXES[index], turns[index]) for index in (0, 1)]
         for step, turn in enumerate(_P_TURNS):
@@ -108,11 +114,18 @@ class ByteTables(CamelliaRounds):
 
     def _packed(self, x: Word, boxes: Sequence[int], turn: int) -> Word:
         """The S-box of each byte, rotated by `turn` bytes towards the first."""
-        word = self._boxed(boxes[turn], x, turn)
-        for place in (1, 2, 3):
-            byte = (turn + place) % 4
-            word ^= self._boxed(boxes[byte], x, byte) << 8 * place
-        return word
+        order = [(turn + place) % 4 for place in range(4)]
+        entries: Iterable[Word] = (self._boxed(boxes[byte], x, byte) for byte in order)
+        if self._is_wide and not self._request.compact:
+            # Loads that follow one another take a cycle each, where a lone one takes two.
+            indices = [self._w.byte(x, byte) for byte in order]
+            entries = [self._boxed(boxes[byte], index, 0) for byte, index in zip(order, indices, strict=True)]
+        return total(entry << 8 * place for place, entry in enumerate(entries))
+
+    @property
+    def _is_wide(self) -> bool:
+        """Thumb-2 has registers to spare, and rotates an operand for free."""
+        return "thumb2" in self._w.target.core.features
 
     def _boxed(self, box: int, x: Word, byte: int) -> Word:
         return self._w.lookup(self._request.table(f"s{box}", _entries(box), 8, 4), x, byte)

@@ -5,7 +5,7 @@ The counter's last byte reaches only column 0 in round 1, and one term of each c
 
 from collections.abc import Callable, Sequence
 
-from limbsmith.generator.ciphers.aes_rounds import ROWS, AesRounds, RoundKey, total, unmixed
+from limbsmith.generator.ciphers.aes_rounds import ROWS, AesRounds, RoundKey, unmixed
 from limbsmith.generator.ciphers.engine import Engine, EngineRequest
 from limbsmith.generator.ciphers.table_framing import (
     METHOD,
@@ -14,6 +14,7 @@ from limbsmith.generator.ciphers.table_framing import (
     counter_reader,
     put_block,
     table_engine,
+    total,
     values,
     words_at,
 )

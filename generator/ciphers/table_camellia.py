@@ -6,7 +6,6 @@ holds the block after those rounds, less what that byte adds.
 
 from collections.abc import Callable, Sequence
 
-from limbsmith.generator.ciphers.aes_rounds import total
 from limbsmith.generator.ciphers.camellia_rounds import rounds_for
 from limbsmith.generator.ciphers.engine import Engine, EngineRequest
 from limbsmith.generator.ciphers.table_framing import (
@@ -16,6 +15,7 @@ from limbsmith.generator.ciphers.table_framing import (
     counter_reader,
     put_block,
     table_engine,
+    total,
     values,
     words_at,
 )

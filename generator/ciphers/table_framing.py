@@ -1,6 +1,8 @@
 """What the table engines share: a block as four words, and its way into and out of a kernel."""
 
-from collections.abc import Callable, Sequence
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
 
 from limbsmith.generator.ciphers.engine import Engine, EngineRequest, engine_of
 from limbsmith.generator.ciphers.words import Cursor, Variable, Word, Words
@@ -19,6 +21,10 @@ def table_engine(request: EngineRequest, design: Design, write: Callable[[Words]
         write(w)
         routines[role] = w.finish()
     return engine_of(METHOD, design, request.target, dict(routines))
+
+
+def total(terms: Iterable[Word]) -> Word:
+    return functools.reduce(operator.xor, terms)
 
 
 def words_at(w: Words, cursor: Cursor, start: int = 0) -> Callable[[int], Word]:
