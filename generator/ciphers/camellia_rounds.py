@@ -6,7 +6,7 @@ one bit needs the specification's order.
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from limbsmith.generator.ciphers.engine import EngineRequest
 from limbsmith.generator.ciphers.fields import camellia_sbox
@@ -97,7 +97,7 @@ class ByteTables(CamelliaRounds):
     def feistel(self, source: Half, key: Subkey, destination: Half) -> Half:
         w = self._w
         # Where a rotation is free only in place, each word stays as the other last needed it. `turns` says how that is.
-        in_place = "thumb2" not in w.target.core.features
+        in_place = not self._is_wide
         turns = [2, 3] if in_place else [0, 0]
         words = [self._packed(source[index] ^ key(index), _BOXES[index], turns[index]) for index in (0, 1)]
         for step, turn in enumerate(_P_TURNS):
@@ -115,7 +115,17 @@ class ByteTables(CamelliaRounds):
     def _packed(self, x: Word, boxes: Sequence[int], turn: int) -> Word:
         """The S-box of each byte, rotated by `turn` bytes towards the first."""
         order = [(turn + place) % 4 for place in range(4)]
-        return total(self._boxed(boxes[byte], x, byte) << 8 * place for place, byte in enumerate(order))
+        entries: Iterable[Word] = (self._boxed(boxes[byte], x, byte) for byte in order)
+        if self._is_wide and not self._request.compact:
+            # Loads that follow one another take a cycle each, where a lone one takes two.
+            indices = [self._w.byte(x, byte) for byte in order]
+            entries = [self._boxed(boxes[byte], index, 0) for byte, index in zip(order, indices, strict=True)]
+        return total(entry << 8 * place for place, entry in enumerate(entries))
+
+    @property
+    def _is_wide(self) -> bool:
+        """Thumb-2 has registers to spare, and rotates an operand for free."""
+        return "thumb2" in self._w.target.core.features
 
     def _boxed(self, box: int, x: Word, byte: int) -> Word:
         return self._w.lookup(self._request.table(f"s{box}", _entries(box), 8, 4), x, byte)
