@@ -6,14 +6,15 @@ import weakref
 from limbsmith.targets.cipher import CipherContract, Design
 from limbsmith.targets.target import Target
 from limbsmith.verify.ciphers.code import code_for
-from limbsmith.verify.ciphers.proof import EngineProof
+from limbsmith.verify.ciphers.proof import EngineProof, Findings
 from limbsmith.verify.families import trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS, NotProvedError
 from limbsmith.verify.image import Image
 from limbsmith.verify.verdict import Failure, KernelVerdict
 
-# For as long as their image lives, by its id: a proof, its failure if any, and each kernel's bytes.
-_Outcome = tuple[EngineProof | None, str, Failure | None, dict[str, bytes]]
+# For as long as their image lives, by its id: a proof's findings, its failure if any, and each kernel's bytes.
+# The proof itself is let go, since its terms can take hundreds of megabytes.
+_Outcome = tuple[dict[str, Findings], str, Failure | None, dict[str, bytes]]
 _OUTCOMES: dict[int, dict[tuple[Design, Target], _Outcome]] = {}
 
 
@@ -24,14 +25,13 @@ def cipher_verdict(contract: CipherContract, target: Target, image: Image) -> Ke
     outcomes, design = _OUTCOMES[id(image)], contract.design
     if (design, target) not in outcomes:
         outcomes[design, target] = _prove(design, target, image)
-    proof, blamed, failure, contents = outcomes[design, target]
+    findings, blamed, failure, contents = outcomes[design, target]
     verdict = KernelVerdict(contract)
     if failure:
         other = Failure("value", f"it works with {design.contract(blamed).symbol}, which is not proved")
         verdict.failures.append(failure if blamed == contract.role else other)
         return verdict
-    assert proof is not None
-    found, content = proof.findings[contract.role], contents[contract.role]
+    found, content = findings[contract.role], contents[contract.role]
     tables = b"".join(table.content for table in sorted(found.tables, key=lambda table: table.symbol))
     verdict.passed = list(PROOF_CHECKS)
     verdict.instructions, verdict.sha256 = found.instructions, hashlib.sha256(content + tables).hexdigest()
@@ -44,12 +44,12 @@ def _prove(design: Design, target: Target, image: Image) -> _Outcome:
     symbols = {role: design.contract(role).symbol for role in design.roles}
     for role, symbol in symbols.items():
         if symbol not in image.symbols:
-            return None, role, Failure("instructions", "no source file defines this symbol"), {}
+            return {}, role, Failure("instructions", "no source file defines this symbol"), {}
     code = code_for(target, image)
     proof = EngineProof(design, target, code)
     try:
         proof.prove()
     except NotProvedError as fault:
         place = None if fault.address is None else code.place(fault.address)
-        return None, proof.role, Failure(fault.check, fault.reason, place), {}
-    return proof, "", None, {role: code.content(symbol) for role, symbol in symbols.items()}
+        return {}, proof.role, Failure(fault.check, fault.reason, place), {}
+    return proof.findings, "", None, {role: code.content(symbol) for role, symbol in symbols.items()}
