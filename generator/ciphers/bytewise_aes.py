@@ -1,7 +1,7 @@
 """AES without tables on words of 8 bits. The block stays on the stack as bytes, and only its S-boxes are sliced."""
 
 from limbsmith.generator.ciphers.fields import AES_INVERSE_SBOX, AES_POLYNOMIAL, AES_SBOX, SBox
-from limbsmith.generator.ciphers.slicing import PLANES, loaded, store, substituted_words
+from limbsmith.generator.ciphers.slicing import PLANES, keyed, loaded, store, substituted_words
 from limbsmith.generator.ciphers.words import Cursor, Word, Words
 from limbsmith.targets.cipher import BLOCK, DECRYPT, ENCRYPT, ROUNDS_AT
 
@@ -50,10 +50,10 @@ def _decrypt(w: Words) -> None:
 
 def _add(w: Words, result: Cursor, first: Cursor, second: Cursor) -> None:
     cursors = {start: w.cursor(start) for start in dict.fromkeys((result, first, second))}
-    with w.repeat(BLOCK):
-        w.store(cursors[result], 0, w.load(cursors[first]) ^ w.load(cursors[second]))
+    with w.repeat(BLOCK // _ROWS):
+        store(w, cursors[result], 0, keyed(w, loaded(w, cursors[first], 0, _ROWS), cursors[second]))
         for cursor in cursors.values():
-            w.advance(cursor, 1)
+            w.advance(cursor, _ROWS)
 
 
 def _substitute(w: Words, block: Cursor, box: SBox) -> None:

@@ -106,7 +106,7 @@ def _combined(first: dict[Truth, Formula], second: dict[Truth, Formula]) -> dict
     return found
 
 
-def _shortest(builder: Builder, wanted: Sequence[Truth]) -> list[Formula]:
+def _shortest(builder: Builder, wanted: Sequence[Truth]) -> Sequence[Formula]:
     """The formulas of fewest gates, up to four, that give any of these from the signals there are."""
     made: dict[Truth, Formula] = {truth: signal for signal, truth in enumerate(builder.truths)}
     one = _combined(made, made)
@@ -115,8 +115,8 @@ def _shortest(builder: Builder, wanted: Sequence[Truth]) -> list[Formula]:
         if found := [level[truth] for truth in wanted if truth in level]:
             return found
     for long, short in (two, made), (one, one), (two, one):
-        if found := [(XOR, long[x ^ y], short[y]) for x in wanted for y in short if x ^ y in long]:
-            return found
+        if sums := [(XOR, long[x ^ y], short[y]) for x in wanted for y in short if x ^ y in long]:
+            return sums
     return []
 
 
@@ -128,9 +128,9 @@ def _built(builder: Builder, formula: Formula) -> Signal:
 
 @functools.cache
 def small_inversion(seed: int) -> tuple[list[int], Circuit]:
-    """A reduction of the norm, and a circuit from its four forms to four forms of a multiple of the norm's inverse.
+    """A reduction of the norm, and a circuit from its four forms to the grid of a multiple of the norm's inverse.
 
-    The multiple costs nothing, since the last sums undo it. Those four forms span the grid, whose cells follow them.
+    The multiple costs nothing, since the last sums undo it. The first four outputs are a basis, and the grid follows.
     """
     dice = Dice(seed)
     masks, multiple = _reduction(dice), dice.pick(SUBFIELD[1:])
@@ -168,7 +168,7 @@ def _norm_recipes(root: int) -> list[tuple[int, Sequence[tuple[int, int]]]]:
     lacking = [sum(_form(factor, squares) << len(SUBFIELD) * place for place, factor in enumerate(products.values()))]
     for cell in _CELLS:
         lacking += [rest ^ effect(cell, cell) for rest in lacking]
-    effects = {addition: effect(*addition) for addition in itertools.product(_CELLS, repeat=2)}
+    effects = {(cell, source): effect(cell, source) for cell in _CELLS for source in _CELLS}
     pairs = {effects[first] ^ effects[second]: (first, second) for first, second in itertools.combinations(effects, 2)}
     return [(ors, pairs[rest]) for ors, rest in enumerate(lacking) if rest in pairs]
 
@@ -200,7 +200,8 @@ def tower_circuit(box: SBox, tower: Tower) -> Circuit:
 
     dice = Dice(tower.seeds[2])
     quotients: list[Signal] = []
-    rows, products = dice.shuffled(_SIDE), []
+    products: list[list[list[Signal]]] = []
+    rows = dice.shuffled(_SIDE)
     interleaved, repeats = dice.pick([(True, False), (False, False), (False, True)])
     for grid, corner in dice.shuffled(zip(grids, corners, strict=True)):
         if repeats and products:
