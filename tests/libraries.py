@@ -63,6 +63,19 @@ EMULATED = {
     "avr-size": _recipe("atmega128", _all_schemes("four"), "optimize = 'size'", "lookups = 'scan'", _OWN),
     "m0-size": _recipe("cortex-m0", _all_schemes("secp160r1"), "optimize = 'size'", "progress = true"),
 }
+_ALL_CIPHERS = ["aes", "aes-ctr", "camellia", "camellia-ctr"]
+NATIVE_CIPHERS = {"ciphers-x86-64": "x86-64", "ciphers-c": "c"}
+_NATIVE |= {name: _recipe(target, _ALL_CIPHERS) for name, target in NATIVE_CIPHERS.items()}
+# Engines without tables are slow to prove and have tests of their own, so those targets share the features out.
+CIPHERS = {
+    "cipher-avr": _recipe("atmega128", _ALL_CIPHERS),
+    "cipher-m0": _recipe("cortex-m0", ["aes-ctr", "camellia", "ecdh-secp160r1"], "progress = true"),
+    "cipher-m4": _recipe("cortex-m4", ["aes-128-ctr"], "aes-cache = 'rd1+'"),
+    "cipher-m4-scan": _recipe("cortex-m4", ["aes-ctr"], "lookups = 'scan'"),
+    "cipher-i386": _recipe("i386", ["camellia256"]),
+    "cipher-x86-64": _recipe("x86-64", ["aes-ctr"]),
+    "cipher-c": _recipe("c", ["aes", "camellia-ctr"], "prefix = 'acme'", "lookups = 'direct'"),
+}
 
 
 def write_sources(configuration, folder):
@@ -98,7 +111,7 @@ class Libraries:
         with self._lock(name):
             if not folder.exists():
                 assert not recipe.exists(), f"the build of {name} failed in an earlier test"
-                recipe.write_text({**_NATIVE, **EMULATED}[name])
+                recipe.write_text({**_NATIVE, **EMULATED, **CIPHERS}[name])
                 configuration = api.read_configuration(recipe)
                 if name in _NATIVE:
                     library = write_sources(configuration, folder)

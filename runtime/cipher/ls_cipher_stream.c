@@ -52,9 +52,11 @@ static void move_to(ls_cipher *ctx, uint64_t blocks, unsigned within) {
 
 /* By no more blocks than are left in this lap. */
 static inline void advance(ls_cipher *ctx, unsigned blocks) {
-    if (LS_CIPHER_HAS_TABLES && ctx->streamed < LS_CIPHER_PAYBACK(ctx->engine)) {
+#if LS_CIPHER_HAS_TABLES
+    if (ctx->streamed < LS_CIPHER_PAYBACK(ctx->engine)) {
         ctx->streamed = (uint16_t)(ctx->streamed + blocks);
     }
+#endif
     ctx->last = (uint8_t)(ctx->last + blocks);
     if (!ctx->last) {
         unsigned i = LAST - 1U;

@@ -98,6 +98,9 @@ class CipherClient(Client):
     def status(self, action: str, *arguments: Argument) -> Result:
         return self._call(self.symbol(self.function(action)), arguments)
 
+    def wipe(self, context: Opaque | None) -> None:
+        self._call(f"limbsmith_harness_{self.mode.name}_wipe", (context,)).returns(Status.LS_OK)
+
     def within(self, context: Opaque, content: bytes, *numbers: int) -> bytes:
         """Calls the harness on places inside one aligned buffer, and returns that buffer."""
         buffer = aligned_buffer(content)

@@ -20,7 +20,15 @@ typedef struct {
     case ENGINE:                                                                                                       \
         return ctx->engine;
 
+/* An emulator that runs both byte orders compares their results, so it needs one. */
+#define WIPE(name, stem)                                                                                               \
+    ls_status name##_wipe(stem *ctx) {                                                                                 \
+        stem##_wipe(ctx);                                                                                              \
+        return LS_OK;                                                                                                  \
+    }
+
 #define BLOCK_HARNESS(name, stem, STEM)                                                                                \
+    WIPE(name, stem)                                                                                                   \
     size_t name##_fact(const stem *ctx, int fact) {                                                                    \
         switch (fact) { SHARED_FACTS(stem) }                                                                           \
         return 0;                                                                                                      \
@@ -35,6 +43,7 @@ typedef struct {
     }
 
 #define STREAM_HARNESS(name, stem, STEM)                                                                               \
+    WIPE(name, stem)                                                                                                   \
     size_t name##_fact(const stem *ctx, int fact) {                                                                    \
         switch (fact) {                                                                                                \
             SHARED_FACTS(stem)                                                                                         \

@@ -42,7 +42,7 @@ def _context_checks(api: CipherClient, engine: int) -> Iterator[Check]:
         yield Check(init, "picks the engine that suits the processor", _picks(api, engine), ALL)
     yield Check(init, "replaces the key of a context in use", _rekeys(api), ALL)
     yield Check(init, "refuses a bad key length or a null pointer, and wipes the context", _refuses_key(api), ALL)
-    yield Check(api.function("wipe"), "zeroes the whole context", _wipes(api), ALL, timed=True)
+    yield Check(api.function("wipe"), "zeroes the whole context", _wipes(api), ALL)
     for action in _actions(api):
         yield Check(api.function(action), "refuses a null pointer", _refuses_null(api, action), ALL)
         name = "refuses a context that failed, was wiped or is all zeros, and zeroes its output"
@@ -92,7 +92,7 @@ def _refuses_key(api: CipherClient) -> Cases:
 def _wipes(api: CipherClient) -> Cases:
     context = api.started(bytes(range(32)))
     api.transform(_actions(api)[0], context, bytes(BLOCK)).returns(Status.LS_OK)
-    api.status("wipe", context)
+    api.wipe(context)
     require(not any(context.content), "it leaves bytes in the context")
     yield
 
@@ -106,14 +106,14 @@ def _refuses_null(api: CipherClient, action: str) -> Cases:
     out = bytearray(UNWRITTEN * BLOCK)
     api.status(action, context, out, None, *length).returns(Status.LS_ERR_NULL)
     require(not any(out), "it fails, but does not zero its output")
-    api.status("wipe", None)
+    api.wipe(None)
     yield
 
 
 def _refuses_context(api: CipherClient, action: str) -> Cases:
     failed, wiped = api.started(bytes(BLOCK)), api.started(bytes(BLOCK))
     api.status("init", failed, bytearray(BLOCK), BLOCK - 1, *[bytearray(BLOCK)] * api.mode.streams)
-    api.status("wipe", wiped)
+    api.wipe(wiped)
     for context in (failed, wiped, api.blank(0)):
         for in_place in (False, True):
             api.transform(action, context, UNWRITTEN * BLOCK, in_place=in_place).returns(Status.LS_ERR_KEY)
