@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from support import ROOT, run, shared_file
 
-from limbsmith.peers import big_work, libraries, race, work
+from limbsmith.peers import big_work, libraries, race, stream_work, work
 from limbsmith.pipeline import bench, bench_builds
 from limbsmith.targets.errors import CheckFailedError, MissingToolError
 from limbsmith.targets.target import load_target
@@ -137,6 +137,8 @@ def test_a_pattern_that_matches_nothing_is_refused():
 def work_for(operation):
     if operation.startswith("rsa"):
         return big_work.rsa(operation, 1024)
+    if operation in work.STREAM_KINDS:
+        return stream_work.counter_mode(operation.removesuffix("-ctr"))
     if operation in work.BIG_KINDS:
         return big_work.in_group(operation, "rfc5114p2048q256")
     return work.product(operation, 256) if operation in work.KINDS else work.on_curve(operation)
@@ -194,8 +196,8 @@ def test_library_rows_share_a_build_and_count_what_their_functions_link(tmp_path
     assert refused["reason"] == f"its functions take {size['value']} bytes together, past the limit of 1000"
 
 
-def test_every_kernel_and_curve_goal_has_a_row():
+def test_every_goal_has_a_row():
     groups = tomllib.loads(shared_file("goals.toml").read_text())["groups"]
     recipes = tomllib.loads((ROOT / "targets" / "benchmarks.toml").read_text())
-    goals = groups["first"] + groups["kernels"] + groups["ecc"]
+    goals = groups["first"] + groups["kernels"] + groups["ecc"] + groups["rsa"] + groups["ciphers"]
     assert [row[:2] for row in goals if row[1] not in recipes.get(row[0], {})] == []

@@ -16,13 +16,16 @@ enum operation {
     RSA_PRIVATE,
     RSA_PUBLIC,
     FIELD_DH,
-    KCDSA_SIGN
+    KCDSA_SIGN,
+    AES_CTR,
+    CAMELLIA_CTR
 };
 enum curve { P256, P192, BRAINPOOL_P256R1 };
 enum domain { DOMAIN_P, DOMAIN_A, DOMAIN_B, DOMAIN_GX, DOMAIN_GY, DOMAIN_N, DOMAIN_NUMBERS };
 enum rsa_key { RSA_N, RSA_E, RSA_D, RSA_P, RSA_Q, RSA_DP, RSA_DQ, RSA_Q_INVERSE, RSA_NUMBERS };
 enum group { GROUP_P, GROUP_Q, GROUP_G };
 enum { MOST_BYTES = 8192, MOST_LIMBS = MOST_BYTES / 8, MESSAGE_BYTES = 32, EXPONENT_BYTES = 32 };
+enum { BLOCK_BYTES = 16, STREAM_BYTES = 2 * MOST_BYTES };
 
 /* Numbers are big-endian, and `size` bytes long. On a curve, a private key is loaded once, and a result is bytes.
  *
@@ -35,7 +38,9 @@ enum { MOST_BYTES = 8192, MOST_LIMBS = MOST_BYTES / 8, MESSAGE_BYTES = 32, EXPON
  * RSA_PRIVATE, RSA_PUBLIC: the raw operation on `a`, a private one with blinding and a check of the result. The key is
  *     in `domain`, and as a Limbsmith blob in `signature`.
  * FIELD_DH: the private key is the last EXPONENT_BYTES of `a`. `b` is the peer's value, and `domain` the group.
- * KCDSA_SIGN: the same private key and group, and `b` is the public key. Every call hashes `message` with SHA-256. */
+ * KCDSA_SIGN: the same private key and group, and `b` is the public key. Every call hashes `message` with SHA-256.
+ * AES_CTR, CAMELLIA_CTR: `a` is the key and `b` the first counter block. Every call goes on with the one stream, for
+ *     STREAM_BYTES of `message` repeated. */
 struct work {
     enum operation operation;
     enum curve curve;
@@ -66,6 +71,9 @@ static inline size_t result_size(const struct work *work) {
     switch (work->operation) {
     case ECDSA_VERIFY:
         return 1;
+    case AES_CTR:
+    case CAMELLIA_CTR:
+        return STREAM_BYTES;
     case KCDSA_SIGN:
         return (size_t)2 * EXPONENT_BYTES;
     case ECDH:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbsmith.peers.work import BIG_KINDS
+from limbsmith.peers.work import BIG_KINDS, STREAM_KINDS
 from limbsmith.targets.errors import MissingToolError
 from limbsmith.verify.toolchain import BuildError, find_tool, run_tool
 
@@ -79,4 +79,8 @@ PEERS = (
     Peer("aws-lc", "openssl.c", _USUAL, _aws_lc),
     Peer("OpenSSL", "openssl_big.c", BIG_KINDS, _installed("libssl-dev", "libcrypto")),
     Peer("aws-lc", "openssl_big.c", BIG_KINDS, _aws_lc),
+    Peer("OpenSSL", "openssl_stream.c", STREAM_KINDS, _installed("libssl-dev", "libcrypto")),
+    Peer("Nettle", "nettle_stream.c", STREAM_KINDS, _installed("nettle-dev", "nettle")),
+    Peer("libgcrypt", "gcrypt_stream.c", STREAM_KINDS, _installed("libgcrypt20-dev", "libgcrypt")),
+    Peer("aws-lc", "openssl_stream.c", ("aes-ctr",), _aws_lc),
 )

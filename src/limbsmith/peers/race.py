@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from limbsmith.peers.libraries import Peer
-from limbsmith.peers.work import Work
+from limbsmith.peers.work import STREAM_KINDS, Work
 from limbsmith.targets.errors import CheckFailedError, LimbsmithError
 from limbsmith.verify.toolchain import find_tool, run_tool
 
@@ -45,8 +45,10 @@ class Racetrack:
     def race(self, work: Work, symbol: str, sources: Sequence[Path], c_flags: Sequence[str] = ()) -> Outcome:
         """`sources` define `symbol`, which is our way to do the work."""
         self._compile("race", _SOURCES / "race.c", "-ldl")
-        flags = (*_SHARED, *(_DIRECT if work.domain else ()), *c_flags, f"-D{work.macro}={symbol}")
-        ours = self._compile("limbsmith.so", _SOURCES / "limbsmith.c", *flags, *sources)
+        streams = work.kind in STREAM_KINDS
+        flags = (*_SHARED, *(_DIRECT if work.domain or streams else ()), *c_flags, f"-D{work.macro}={symbol}")
+        wrapper = _SOURCES / ("limbsmith_stream.c" if streams else "limbsmith.c")
+        ours = self._compile("limbsmith.so", wrapper, *flags, *sources)
         self._check(work, ours)
         entrants, missing = {}, {}
         for peer in self._peers:

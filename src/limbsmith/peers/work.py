@@ -10,8 +10,9 @@ from limbsmith.verify.library.openssl import oracle_for
 from limbsmith.verify.library.reference import Point, Reference, digest_of
 
 BIG_KINDS = ("rsa-private", "rsa-public", "dh", "kcdsa-sign")
+STREAM_KINDS = ("aes-ctr", "camellia-ctr")
 # These two are in the order of contestant.h.
-KINDS = ("mul", "sqr", "ecdh", "ecdsa-sign", "ecdsa-verify", "eckcdsa-sign", *BIG_KINDS)
+KINDS = ("mul", "sqr", "ecdh", "ecdsa-sign", "ecdsa-verify", "eckcdsa-sign", *BIG_KINDS, *STREAM_KINDS)
 CURVES = ("p256", "p192", "brainpoolp256r1")
 _MESSAGE_BYTES = 32
 _HASH = "sha256"

@@ -5,11 +5,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from limbsmith.peers import big_work, work
+from limbsmith.peers import big_work, stream_work, work
 from limbsmith.peers.libraries import PEERS
 from limbsmith.peers.race import Racetrack
 from limbsmith.pipeline.bench_builds import Build, Builds, Recipe
 from limbsmith.pipeline.check import Progress, silent
+from limbsmith.pipeline.cipher_timing import ctr_timer
 from limbsmith.pipeline.render import PACKAGE
 from limbsmith.targets.documents import read_toml
 from limbsmith.targets.errors import BadInputError
@@ -20,6 +21,7 @@ FORMAT = 1
 Row = dict[str, Any]
 # SHA-256, and the buffering and padding around it.
 _SHA256_FILES = ("ls_sha256.c", "ls_sha256_compress.c", "ls_hash_core.c")
+_KEY_BYTES, _MESSAGE_BYTES = 16, 2048
 _RANDOMNESS = "Limbsmith and Nettle call getrandom for each operation; the others use their own generators"
 
 
@@ -70,6 +72,8 @@ def _counted(target: str, recipe: Recipe, builds: Builds) -> Row:
 
 
 def _emulated(build: Build, recipe: Recipe) -> Row:
+    if "cipher" in recipe:
+        return _streamed(build, recipe)
     together: Row = {}
     if functions := recipe.get("together"):
         footprint = build.footprint()
@@ -90,12 +94,24 @@ def _emulated(build: Build, recipe: Recipe) -> Row:
     return {**row, "together": together} if together else row
 
 
+def _streamed(build: Build, recipe: Recipe) -> Row:
+    with ctr_timer(build.folder) as timer:
+        aligned, unaligned = (
+            round(timer.cycles(recipe["cipher"], _KEY_BYTES, _MESSAGE_BYTES, aligned) / _MESSAGE_BYTES, 1)
+            for aligned in (True, False)
+        )
+    unit = f"cycles a byte over {_MESSAGE_BYTES} bytes, {build.report.cycle_basis}"
+    return {"value": aligned, "unit": unit, "unaligned": unaligned, **_costs(build, recipe)}
+
+
 def _raced(target: str, recipe: Recipe, builds: Builds, track: Racetrack) -> Row:
     if not host_can_run(load_target(target)):
         return {"reason": f"this machine cannot run code for {target}"}
     build = builds.of(target, recipe)
     if "kernel" in recipe:
         task, symbol = work.product(recipe["kernel"], recipe["bits"]), build.report.kernels[0].contract.symbol
+    elif "cipher" in recipe:
+        task, symbol = stream_work.counter_mode(recipe["cipher"]), recipe["function"].removesuffix("_xor")
     elif "work" in recipe:
         kind, symbol = recipe["work"], recipe["function"]
         task = big_work.in_group(kind, recipe["group"]) if "group" in recipe else big_work.rsa(kind, recipe["bits"])

@@ -49,7 +49,8 @@ class Build:
             return Figures(report.kernels[0].cycles, report.flash, (report.kernels[0].stack or 0) + report.static_ram)
         verdict = next(each for each in report.functions if each.symbol == function)
         assert verdict.flash is not None and verdict.stack is not None and verdict.static_ram is not None
-        return Figures(verdict.cycles, verdict.flash, verdict.stack + verdict.static_ram)
+        ram = verdict.stack + verdict.static_ram + report.manifest.context_bytes(function)
+        return Figures(verdict.cycles, verdict.flash, ram)
 
     def footprint(self) -> Footprint:
         return Footprint(toolchain_for(self.report.manifest.target), self.sources, self.c_flags)

@@ -1,0 +1,21 @@
+"""Counter mode as work for the contestants."""
+
+import random
+
+from limbsmith.peers.work import Work
+from limbsmith.targets.cipher import BLOCK
+from limbsmith.verify.library.cipher_client import streamed
+
+# As in contestant.h and stream.h.
+STREAM_BYTES, _CHECKED_CALLS, _MESSAGE_BYTES = 16384, 4, 32
+_KEY_BYTES, _COUNT_BYTES = 16, 4
+
+
+def counter_mode(cipher: str) -> Work:
+    """The counter is a nonce and a count from zero, as most protocols have it."""
+    noise = random.Random(cipher)
+    key, message = noise.randbytes(_KEY_BYTES), noise.randbytes(_MESSAGE_BYTES)
+    counter = noise.randbytes(BLOCK - _COUNT_BYTES) + bytes(_COUNT_BYTES)
+    data = message * (STREAM_BYTES // _MESSAGE_BYTES)
+    answer = streamed(cipher, key, counter, data, offset=(_CHECKED_CALLS - 1) * STREAM_BYTES)
+    return Work(f"{cipher}-ctr", lambda given: given == answer, key, counter, message=message)
