@@ -104,7 +104,7 @@ class Words:
         self.state, self.out, self.input = arrays.values()
         self._batches = Name(variable=True)
         main = Routine((*(arrays[name] for name in contract.arrays), *[self._batches] * (role in LOOPED)))
-        self._program = Program(contract, self.word_bits, main)
+        self.written = Program(contract, self.word_bits, main)
         self._body = main.body
 
     # Values
@@ -143,8 +143,8 @@ class Words:
 
     def scratch(self, size: int) -> Cursor:
         """That many new bytes of stack. This cursor cannot advance, but a copy from `cursor` can."""
-        start = self._program.scratch_bytes
-        self._program.scratch_bytes += size + -size % self.word_bytes
+        start = self.written.scratch_bytes
+        self.written.scratch_bytes += size + -size % self.word_bytes
         return Name(SCRATCH, scratch_at=start)
 
     def cursor(self, start: Cursor, offset: int = 0, plus: Word | None = None) -> Cursor:
@@ -225,7 +225,7 @@ class Words:
             yield
             self.store_byte(self.state, LAST_COUNTER_BYTE, self.counter_byte() + blocks)
             for cursor in (self.out, self.input):
-                if cursor in self._program.main.parameters:
+                if cursor in self.written.main.parameters:
                     self.advance(cursor, BLOCK * blocks)
             self.count_down(Variable(self, self._batches))
 
@@ -247,7 +247,7 @@ class Words:
                 results = body(*(name if name.region else Word(self, name) for name in names)) or ()
                 routine.results = tuple(self.compute(Op.COPY, result).name for result in results)
                 self._body = outer
-                self._program.routines.append(routine)
+                self.written.routines.append(routine)
                 written.append(routine)
             (routine,) = written
             assert len(arguments) == len(routine.parameters)
@@ -265,7 +265,7 @@ class Words:
         self.emit(Op.COMMENT, None, text=text)
 
     def program(self) -> Program:
-        return tidy(self._program, inline=self.target.isa == "c")
+        return tidy(self.written, inline=self.target.isa == "c")
 
     def finish(self) -> tuple[Function, list[Table]]:
         """One of the routines that `engine_of` takes."""
