@@ -30,6 +30,8 @@ typedef uint32_t ls_cipher_word;
 #define LS_CIPHER_FRAME_BYTES (48 * sizeof(void *))
 #elif defined(__AVR__) || defined(__thumb__)
 #define LS_CIPHER_FRAME_BYTES (16 * sizeof(void *))
+#elif defined(__x86_64__)
+#define LS_CIPHER_FRAME_BYTES (12 * sizeof(void *))
 #else
 #define LS_CIPHER_FRAME_BYTES (24 * sizeof(void *))
 #endif

@@ -15,20 +15,21 @@ from limbsmith.verify.library.client import Call, Client, Machine, Result, requi
 COUNTERS = 1 << 8 * BLOCK
 _INT_MASK = 0xFFFF
 UNWRITTEN = b"\x5a"
-# What a call needs beside its context and its data: its stack, and the emulator's guards.
-_AVR_MARGIN, _MARGIN = 400, 4096
+# For the harness's frame and the emulator's guards. Larger machines can spare enough for any engine's stack too.
+_AVR_MARGIN, _MARGIN = 128, 4096
 _LONGEST_CALL = 1 << 15
 
 
 class Fact(enum.IntEnum):
-    """As cipher_harness.c numbers them."""
+    """As cipher_harness.c numbers them. Those from ENGINE on are of one context."""
 
     CONTEXT_BYTES = 0
     POINTER_BYTES = 1
     WIDE_ALIGNMENT = 2
-    ENGINE = 3
-    PAYBACK = 4
-    HAS_TABLE = 5
+    STACK_BYTES = 3
+    ENGINE = 4
+    PAYBACK = 5
+    HAS_TABLE = 6
 
 
 def _algorithm(cipher: str, key: bytes) -> BlockCipherAlgorithm:
@@ -84,10 +85,10 @@ class CipherClient(Client):
     def _layout(self) -> dict[Fact, int]:
         return {fact: self.fact(fact) for fact in (Fact.CONTEXT_BYTES, Fact.POINTER_BYTES, Fact.WIDE_ALIGNMENT)}
 
-    @property
+    @functools.cached_property
     def data_room(self) -> int:
         """The most data that fits beside a context."""
-        margin = _AVR_MARGIN if self._layout[Fact.POINTER_BYTES] == 2 else _MARGIN
+        margin = self.fact(Fact.STACK_BYTES) + _AVR_MARGIN if self._layout[Fact.POINTER_BYTES] == 2 else _MARGIN
         room = self.machine.room - self._layout[Fact.CONTEXT_BYTES] - margin
         return min(max(room // BLOCK, 4) * BLOCK, _LONGEST_CALL)
 

@@ -3,20 +3,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { CONTEXT_BYTES, POINTER_BYTES, WIDE_ALIGNMENT, ENGINE, PAYBACK, HAS_TABLE };
+enum { CONTEXT_BYTES, POINTER_BYTES, WIDE_ALIGNMENT, STACK_BYTES, ENGINE, PAYBACK, HAS_TABLE };
 
 typedef struct {
     uint8_t narrow;
     uint64_t wide;
 } limbsmith_harness_padded;
 
-#define SHARED_FACTS(stem)                                                                                             \
+#define SHARED_FACTS(stem, STEM)                                                                                       \
     case CONTEXT_BYTES:                                                                                                \
         return sizeof(stem);                                                                                           \
     case POINTER_BYTES:                                                                                                \
         return sizeof(void *);                                                                                         \
     case WIDE_ALIGNMENT:                                                                                               \
         return offsetof(limbsmith_harness_padded, wide);                                                               \
+    case STACK_BYTES:                                                                                                  \
+        return STEM##_STACK(1) + 4 * STEM##_FRAME_BYTES;                                                               \
     case ENGINE:                                                                                                       \
         return ctx->engine;
 
@@ -30,7 +32,7 @@ typedef struct {
 #define BLOCK_HARNESS(name, stem, STEM)                                                                                \
     WIPE(name, stem)                                                                                                   \
     size_t name##_fact(const stem *ctx, int fact) {                                                                    \
-        switch (fact) { SHARED_FACTS(stem) }                                                                           \
+        switch (fact) { SHARED_FACTS(stem, STEM) }                                                                     \
         return 0;                                                                                                      \
     }                                                                                                                  \
     ls_status name##_within(const stem *ctx, uint8_t *buffer, size_t out, size_t in, size_t steps, int decrypts) {     \
@@ -46,7 +48,7 @@ typedef struct {
     WIPE(name, stem)                                                                                                   \
     size_t name##_fact(const stem *ctx, int fact) {                                                                    \
         switch (fact) {                                                                                                \
-            SHARED_FACTS(stem)                                                                                         \
+            SHARED_FACTS(stem, STEM)                                                                                   \
         case PAYBACK:                                                                                                  \
             return STEM##_PAYBACK(ctx->engine);                                                                        \
         case HAS_TABLE:                                                                                                \

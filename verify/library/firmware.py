@@ -27,8 +27,6 @@ def write_harness(library: Library, sources: Path, work: Path) -> Path:
         texts.append(_CIPHER_HARNESS.read_text())
     for mode in library.ciphers:
         stem, kind = f"{library.prefix}_{mode.name}", "STREAM" if mode.streams else "BLOCK"
-        texts.append(
-            f'#include "{stem}_engines.h"\n{kind}_HARNESS(limbsmith_harness_{mode.name}, {stem}, {stem.upper()})\n'
-        )
+        texts.append(f'#include "{stem}.h"\n{kind}_HARNESS(limbsmith_harness_{mode.name}, {stem}, {stem.upper()})\n')
     path.write_text("".join(texts))
     return path

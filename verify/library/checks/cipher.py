@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from limbsmith.targets.cipher import BLOCK, ROUNDS
 from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.status import Status
-from limbsmith.verify.arguments import Opaque
+from limbsmith.verify.arguments import Argument, Opaque
 from limbsmith.verify.cipher_vectors import Block, Message
 from limbsmith.verify.library.checks.cipher_stream import edge_keys, stream_checks
 from limbsmith.verify.library.cipher_client import UNWRITTEN, CipherClient, Fact, encrypted, streamed
@@ -77,6 +77,7 @@ def _rekeys(api: CipherClient) -> Cases:
 
 def _refuses_key(api: CipherClient) -> Cases:
     key, counter = bytearray(range(64)), [bytearray(BLOCK)] * api.mode.streams
+    cases: list[tuple[Status, list[Argument]]]
     cases = [(Status.LS_ERR_LENGTH, [key, length, *counter]) for length in _BAD_KEY_LENGTHS]
     cases += [(Status.LS_ERR_NULL, [None, BLOCK, *counter])]
     cases += [(Status.LS_ERR_NULL, [key, BLOCK, None])] * api.mode.streams

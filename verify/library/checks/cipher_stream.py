@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from limbsmith.targets.cipher import BLOCK, ROUNDS, TABLED_BYTES
 from limbsmith.targets.status import Status
@@ -173,6 +173,7 @@ def _long(api: CipherClient) -> Cases:
     # The same for a seek, a restart and a new key, each from a context whose table is in use.
     stream.xor(payback + _LAP)
     require(stream.has_table, "it does not fill the table again after a carry")
+    moves: list[tuple[Callable[[Stream, int], None], int, bool]]
     moves = [(Stream.seek, before + _LAP + 21, True), (Stream.seek, 5, False)]
     moves += [(Stream.restart, counter + before, True), (Stream.restart, counter + before + (1 << 40), False)]
     for move, place, keeps in moves:

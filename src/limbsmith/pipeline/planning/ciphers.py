@@ -17,6 +17,7 @@ from limbsmith.targets.cipher import AES, CACHE_LEVELS, IN_FLASH, IN_RAM
 from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.target import load_target
+from limbsmith.verify.families import trusts_compiler
 
 # An AVR's tables move from flash to RAM only if there is this much room for tables.
 _PLENTY_OF_RAM = 2048
@@ -36,7 +37,9 @@ class CipherCode:
         if "long-mode" in target.core.features:
             # Each engine names the extensions that it needs.
             target = load_target("x86-64-baseline")
-        lookups = IN_FLASH if library.direct_flash_lookups else IN_RAM if library.direct_lookups else None
+        # The text of C cannot show that a table lies in RAM.
+        in_ram = library.direct_lookups and not trusts_compiler(target)
+        lookups = IN_FLASH if library.direct_flash_lookups else IN_RAM if in_ram else None
         self._wanted = EngineRequest(
             library.prefix, mode.cipher, mode.streams, target, lookups=lookups, compact=style.tier != "fast"
         )

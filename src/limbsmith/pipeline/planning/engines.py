@@ -31,10 +31,9 @@ from limbsmith.targets.cipher import (
     SUBSTITUTE,
     Design,
 )
-from limbsmith.verify.arguments import Argument, Opaque
+from limbsmith.verify.arguments import Opaque
 from limbsmith.verify.emulator import Emulator, Run
 from limbsmith.verify.families import family_for, toolchain_for, trusts_compiler
-from limbsmith.verify.image import Image
 from limbsmith.verify.isa.x86.emulator import X86Emulator
 
 # The blocks between two carries out of the counter's last byte. Each entry of the table is read once in that time.
@@ -74,7 +73,7 @@ class EngineGroup(Group):
         with tempfile.TemporaryDirectory(prefix="limbsmith-") as name:
             write_files(Path(name), {each: text.encode() for each, text in files.items()})
             sources, entry = [Path(name, each) for each in files], self.kernels[0].contract.symbol
-            image: Image = toolchain_for(chip).link(sources, Path(name, "costs.elf"), entry)
+            image = toolchain_for(chip).link(sources, Path(name, "costs.elf"), entry)
             # No result is read, so QEMU will do even for VAES, and a plan does not depend on the host.
             needs = self.design.needs
             with X86Emulator(image, chip, "max") if needs else family_for(chip).emulator(image, chip) as emulator:
@@ -151,7 +150,7 @@ def _costs(emulator: Emulator, design: Design, rounds: int) -> Mapping[str, Cost
 
     def call(role: str, batches: int) -> Run:
         contract = design.contract(role)
-        data: list[Argument] = [Opaque(BLOCK * design.blocks_of(role) * batches)] * 2 * (OUT in contract.arrays)
+        data = [Opaque(BLOCK * design.blocks_of(role) * batches)] * 2 * (OUT in contract.arrays)
         state.content[LAST_COUNTER_BYTE] = 0
         return emulator.call(contract.symbol, state, *data, *[batches] * (role in LOOPED))
 
