@@ -69,8 +69,12 @@ void ls_cipher_schedule(unsigned engine, uint32_t *state, const uint8_t *key, un
     uint8_t values[ALL_BYTES];
     const int is_long = key_len > WHOLE;
     ls_copy_bytes(values, key, key_len);
-    for (unsigned i = key_len; i < 2 * WHOLE; i++) {
-        values[i] = is_long ? (uint8_t)~values[i - HALF] : 0;
+    if (!is_long) {
+        ls_wipe(values + KR, WHOLE);
+    } else if (key_len < 2 * WHOLE) {
+        for (unsigned i = KR; i < KR + HALF; i++) {
+            values[i + HALF] = (uint8_t)~values[i];
+        }
     }
     two_rounds(engine, state, values + KA, values + KL, values + KR, 0);
     two_rounds(engine, state, values + KA, values + KA, values + KL, 2);
