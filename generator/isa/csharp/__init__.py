@@ -1,0 +1,1 @@
+"""C# for .NET and Mono."""
