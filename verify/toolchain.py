@@ -62,6 +62,17 @@ class Toolchain:
     def tool(self, name: str) -> str:
         return find_tool(self.prefix + name, self.package)
 
+    def require(self) -> None:
+        """Before the work starts, so that a missing compiler is reported at once."""
+        self.tool("gcc")
+
+    def versions(self) -> dict[str, str]:
+        return {name: tool_version(self.tool(name)) for name in ("gcc", "as")}
+
+    def left_out(self) -> list[str]:
+        """A sentence for each check that an optional tool would add."""
+        return []
+
     def link(self, sources: Sequence[Path], output: Path, entry: str, c_flags: Sequence[str] = ()) -> Image:
         """Build the sources into one bare image, with line numbers for messages."""
         if len(sources) > 1:
