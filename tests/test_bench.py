@@ -199,5 +199,5 @@ def test_library_rows_share_a_build_and_count_what_their_functions_link(tmp_path
 def test_every_goal_has_a_row():
     groups = tomllib.loads(shared_file("goals.toml").read_text())["groups"]
     recipes = tomllib.loads((ROOT / "targets" / "benchmarks.toml").read_text())
-    goals = groups["first"] + groups["kernels"] + groups["ecc"] + groups["rsa"] + groups["ciphers"]
+    goals = [row for group in groups.values() for row in group]
     assert [row[:2] for row in goals if row[1] not in recipes.get(row[0], {})] == []

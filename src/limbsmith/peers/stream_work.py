@@ -1,10 +1,11 @@
-"""Counter mode as work for the contestants."""
+"""Ciphers as work for the contestants."""
 
+import dataclasses
 import random
 
 from limbsmith.peers.work import Work
 from limbsmith.targets.cipher import BLOCK
-from limbsmith.verify.library.cipher_client import streamed
+from limbsmith.verify.library.cipher_client import encrypted, streamed
 
 # As in contestant.h and stream.h.
 STREAM_BYTES, _CHECKED_CALLS, _MESSAGE_BYTES = 16384, 4, 32
@@ -19,3 +20,10 @@ def counter_mode(cipher: str) -> Work:
     data = message * (STREAM_BYTES // _MESSAGE_BYTES)
     answer = streamed(cipher, key, counter, data, offset=(_CHECKED_CALLS - 1) * STREAM_BYTES)
     return Work(f"{cipher}-ctr", lambda given: given == answer, key, counter, message=message)
+
+
+def single_blocks(cipher: str) -> Work:
+    """ECB, on the same key and data."""
+    work = counter_mode(cipher)
+    answer = encrypted(cipher, work.a, work.message) * (STREAM_BYTES // _MESSAGE_BYTES)
+    return dataclasses.replace(work, kind=f"{cipher}-ecb", is_right=lambda given: given == answer)

@@ -7,6 +7,7 @@ from typing import Any
 
 from limbsmith.peers import big_work, stream_work, work
 from limbsmith.peers.libraries import PEERS
+from limbsmith.peers.managed_race import PEER, ManagedTrack, work_named
 from limbsmith.peers.race import Racetrack
 from limbsmith.pipeline.bench_builds import Build, Builds, Recipe
 from limbsmith.pipeline.check import Progress, silent
@@ -15,6 +16,7 @@ from limbsmith.pipeline.render import PACKAGE
 from limbsmith.targets.documents import read_toml
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.target import load_target
+from limbsmith.verify.isa.csharp.runtimes import find_dotnet
 from limbsmith.verify.isa.x86.timing import host_can_run, host_field
 
 FORMAT = 1
@@ -44,7 +46,10 @@ def run_benchmarks(target: str | None = None, only: str | None = None, progress:
         track, builds = Racetrack(Path(scratch), PEERS, progress), Builds(Path(scratch))
         for position, (name, operation, recipe) in enumerate(chosen, 1):
             progress(f"Measuring {operation} on {name} ({position} of {len(chosen)})")
-            row = _raced(name, recipe, builds, track) if "peer" in recipe else _counted(name, recipe, builds)
+            if load_target(name).isa == "csharp":
+                row = _managed(name, recipe, builds, Path(scratch, f"race{position}"))
+            else:
+                row = _raced(name, recipe, builds, track) if "peer" in recipe else _counted(name, recipe, builds)
             for peer, reason in row.get("missing_peers", {}).items():
                 progress(f"{peer} is missing from {operation}: {reason}")
             if "reason" in row:
@@ -120,7 +125,7 @@ def _raced(target: str, recipe: Recipe, builds: Builds, track: Racetrack) -> Row
         task = work.on_curve(symbol.removeprefix("ls_").replace("_", "-"))
     outcome = track.race(task, symbol, build.sources, build.c_flags)
     details = {
-        "cpu": f"{host_field('model name')} (family {host_field('cpu family')}, model {host_field('model')})",
+        "cpu": _host_cpu(),
         "nanoseconds": outcome.ours,
         "peers": {
             name: {
@@ -143,3 +148,25 @@ def _raced(target: str, recipe: Recipe, builds: Builds, track: Racetrack) -> Row
         **_costs(build, recipe),
         **details,
     }
+
+
+def _managed(target: str, recipe: Recipe, builds: Builds, folder: Path) -> Row:
+    if (runtime := find_dotnet()) is None:
+        return {"reason": "the .NET SDK is not installed"}
+    build, track = builds.of(target, recipe), ManagedTrack(folder, runtime)
+    library = track.library(sorted(build.folder.glob("src/*.cs")))
+    ours, peer = track.race(work_named(recipe["work"]), [library, PEER])
+    ratio = round(peer.nanoseconds / ours.nanoseconds, 3)
+    return {
+        "value": ratio,
+        "unit": f"times as fast as {recipe['peer']}",
+        "command": build.command,
+        "cpu": _host_cpu(),
+        "runtime": f"{runtime.name} {runtime.version}",
+        "nanoseconds": ours.nanoseconds,
+        "peers": {recipe["peer"]: {"version": peer.version, "nanoseconds": peer.nanoseconds, "ratio": ratio}},
+    }
+
+
+def _host_cpu() -> str:
+    return f"{host_field('model name')} (family {host_field('cpu family')}, model {host_field('model')})"
