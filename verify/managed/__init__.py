@@ -1,0 +1,1 @@
+"""Tests a C# library through its public classes, on each runtime that is installed."""
