@@ -9,8 +9,13 @@ namespace Limbsmith
     /// <summary>Double-width arithmetic on any 64-bit words, without a branch on them.</summary>
     internal static class Limb
     {
-        /// <summary>NoInlining and AggressiveOptimization, for which Mono has no name.</summary>
-        internal const MethodImplOptions Optimized = MethodImplOptions.NoInlining | (MethodImplOptions)512;
+        /// <summary>How kernels are compiled: once, with every optimisation.</summary>
+#if NET
+        internal const MethodImplOptions Optimized =
+            MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization;
+#else
+        internal const MethodImplOptions Optimized = MethodImplOptions.NoInlining;
+#endif
 
         /// <summary>1 if x is below y, otherwise 0.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
