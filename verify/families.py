@@ -25,6 +25,7 @@ class Family:
     # For an emulator that counts no cycles.
     cycles_of_trace: Callable[[Sequence[Decoded]], int] | None = None
     suffix: ClassVar[str] = ".S"
+    shared_files: ClassVar[tuple[str, ...]] = ()
 
     def program(self, contract: Contract, target: Target, image: Image) -> Program:
         entry, decode = image.address_of(contract.symbol), self.decoder(image)
@@ -39,6 +40,8 @@ class SourceFamily:
     emulator: Callable[[Image, Target], Emulator]
     program: Callable[[Contract, Target, Image], Program]
     suffix: str
+    # Sources that the kernels of a folder have in common.
+    shared_files: tuple[str, ...] = ()
 
 
 def family_for(target: Target) -> Family | SourceFamily:

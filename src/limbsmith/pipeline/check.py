@@ -10,7 +10,7 @@ from limbsmith.pipeline.linking import link, source_name
 from limbsmith.pipeline.report import Manifest, Report, read_manifest
 from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.verify.ciphers.tables import stored_tables
-from limbsmith.verify.families import trusts_compiler
+from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.image import Image
 from limbsmith.verify.kernel import prove_kernel
 from limbsmith.verify.library.part import KnownAnswers
@@ -97,7 +97,7 @@ def verify_folder(folder: str | Path, *, vectors: str | Path | None = None, prog
     folder = Path(folder)
     manifest = read_manifest(folder)
     known_answers = load_vectors(manifest, Path(vectors) if vectors else None)
-    notes = []
+    notes = toolchain_for(manifest.target).left_out()
     for name, recorded in manifest.files.items():
         if not (folder / name).is_file():
             if not name.endswith(".html"):

@@ -23,6 +23,12 @@ def library_sources(folder: Path) -> list[Path]:
     return sorted(path for path in (folder / "src").glob("*") if path.suffix in (".c", ".S"))
 
 
+def managed_sources(folder: Path) -> list[Path]:
+    """Every file that a C# project in the library's folder of sources would compile."""
+    root = folder / "src" if (folder / "src").is_dir() else folder
+    return sorted(path for path in root.rglob("*.cs") if path.relative_to(root).parts[0] not in ("bin", "obj"))
+
+
 def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] = (), harness: bool = False) -> Image:
     """A library that calls for progress gets an empty callback. The `harness` is what testing its functions needs."""
     library = manifest.library
@@ -31,6 +37,9 @@ def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] 
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
         if library is None:
             sources = [folder / source_name(each.contract, manifest.target) for each in manifest.kernels]
+            sources += filter(Path.exists, (folder / name for name in family_for(manifest.target).shared_files))
+        elif manifest.target.isa == "csharp":
+            sources = managed_sources(folder)
         else:
             sources, c_flags = library_sources(folder), (*library.c_flags, *c_flags)
             if library.progress:

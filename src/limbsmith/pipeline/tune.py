@@ -84,6 +84,10 @@ def tune_kernel(
     `store` is a TOML file of winners to add this one to.
     """
     chip = load_target(target)
+    if chip.isa == "csharp":
+        raise BadInputError(
+            f"'tune' cannot time kernels for {chip.name}, whose machine code the JIT makes; use 'limbsmith kernel'."
+        )
     wanted = requested_contract(operation, chip, bits, modulus, name, parameters.limb_bits)
     contract, start = plan_kernel(dataclasses.replace(wanted, public_data=public_data), chip, parameters)
     budget = math.inf if flash is None else parse_size(flash)
@@ -94,7 +98,7 @@ def tune_kernel(
     if store is not None:
         check_writable(Path(store).parent)
         read_winners(Path(store))
-    toolchain_for(chip).tool("gcc")
+    toolchain_for(chip).require()
 
     interrupted = False
     with Bench(contract, chip) as bench:
