@@ -28,7 +28,17 @@ from limbsmith.generator.ciphers.slicing import (
     unsliced,
 )
 from limbsmith.generator.ciphers.words import Cursor, Word, Words
-from limbsmith.targets.cipher import AES, ARRANGE, BLOCK, HEADER_BYTES, LAST_COUNTER_BYTE, REFRESH, ROUNDS, ROUNDS_AT
+from limbsmith.targets.cipher import (
+    AES,
+    ARRANGE,
+    BLOCK,
+    ENCRYPT,
+    HEADER_BYTES,
+    LAST_COUNTER_BYTE,
+    REFRESH,
+    ROUNDS,
+    ROUNDS_AT,
+)
 
 # A pass has room for 4. They save a twentieth of the cycles, but their proof takes three times the time and memory.
 _PAIRS = 2
@@ -40,6 +50,8 @@ _FIRST_KEY_AT = HEADER_BYTES
 _AFTER_FIRST_KEY = _FIRST_KEY_AT + BLOCK
 # Where round 1 leaves the column that the counter's last byte reaches.
 _DIAGONAL = sum(cell(row, row) for row in SIDE)
+# Without a cache. Standard keys that start here outlive `arrange`.
+SLICED_KEYS_END = _AFTER_FIRST_KEY + _SLICED_BYTES * max(ROUNDS[AES].values())
 
 
 def fixsliced_engine(request: EngineRequest) -> Engine:
@@ -49,7 +61,11 @@ def fixsliced_engine(request: EngineRequest) -> Engine:
     keys_at = end - BLOCK * (most + 1)
     batch, cache = (LANES * _PAIRS, "rd2") if caches else (LANES, "none")
     design = sliced_design(request, batch, keys_at, arranges=True, cache=cache)
-    return sliced_engine(request, design, lambda w: _Kernel(w).write())
+    return sliced_engine(request, design, write)
+
+
+def write(w: Words) -> None:
+    _Kernel(w).write()
 
 
 def _lanes(holds: Callable[[int, int], object]) -> int:
@@ -76,7 +92,7 @@ class _Kernel:
 
     def write(self) -> None:
         run = self._run_cached if self._caches else self._run
-        {ARRANGE: self._arrange, REFRESH: self._refresh}.get(self._w.role, run)()
+        {ARRANGE: self._arrange, REFRESH: self._refresh, ENCRYPT: self._encrypt}.get(self._w.role, run)()
 
     def _rounds(self) -> Word:
         return self._w.load_byte(self._w.state, ROUNDS_AT)
@@ -118,6 +134,15 @@ class _Kernel:
             w.store(w.state, self._column_key_at + w.word_bytes * place, column ^ w.rotate_right(column, 16))
         planes = mixed(self._s_box(*(plane & ~_DIAGONAL for plane in planes)), 2)
         store(w, w.state, self._cached_key_at, keyed(w, planes, w.state, self._keys_at + _SLICED_BYTES))
+
+    def _encrypt(self) -> None:
+        """A lone block fills both lanes."""
+        w = self._w
+        blocks = [
+            keyed(w, loaded(w, w.input, BLOCK * at, BLOCK), w.state, _FIRST_KEY_AT) for at in range(w.design.batch)
+        ]
+        columns = [blocks[lane % len(blocks)][column] for column in SIDE for lane in range(LANES)]
+        self._finish(self._s_box(*sliced(columns)), 1, self._keys_at, w.out, w.input)
 
     def _run(self) -> None:
         w = self._w
@@ -170,7 +195,7 @@ class _Kernel:
                 if phase % 2:
                     w.count_down(double_rounds)
         columns = unsliced(keyed(w, planes.get(), keys))
-        blocks = [Variables(w, columns[lane::LANES]) for lane in range(LANES)]
+        blocks = [Variables(w, columns[lane::LANES]) for lane in range(min(LANES, w.design.batch))]
         with w.unless_zero(self._rounds() & 2):
             for block in blocks:
                 block.set(displaced(block.get(), 2))

@@ -14,7 +14,6 @@ from limbsmith.generator.ciphers.slicing import (
     Planes,
     Variables,
     added,
-    keyed,
     loaded,
     put,
     sliced,
@@ -37,7 +36,7 @@ def engines(request: EngineRequest) -> list[Engine]:
 
 def _write(w: Words) -> None:
     if w.role in (ENCRYPT, DECRYPT):
-        transformed = _encrypted if w.role == ENCRYPT else _decrypted
+        transformed = _encrypted if w.role == ENCRYPT else decrypted
         put(w, transformed(w, loaded(w, w.input, 0, BLOCK)), w.out, w.input)
         return
     with w.batches():
@@ -47,7 +46,7 @@ def _write(w: Words) -> None:
 
 def _key_added(w: Words, planes: Planes, keys: Cursor) -> list[Word]:
     key = sliced(loaded(w, keys, 0, BLOCK))
-    return added(planes, [plane ^ plane << 1 for plane in key] if w.design.streams else key)
+    return added(planes, [plane ^ plane << 1 for plane in key] if w.design.batch > 1 else key)
 
 
 def _encrypted(w: Words, columns: Sequence[Word]) -> list[Word]:
@@ -65,10 +64,13 @@ def _encrypted(w: Words, columns: Sequence[Word]) -> list[Word]:
     return unsliced(planes.get(), len(columns))
 
 
-def _decrypted(w: Words, columns: Sequence[Word]) -> list[Word]:
+def decrypted(w: Words, columns: Sequence[Word]) -> list[Word]:
+    """Of one block, or of two in the order of their lanes."""
     rounds = w.variable(w.load_byte(w.state, ROUNDS_AT))
     keys = w.cursor(w.state, w.design.keys_at, plus=rounds.get() << 4)
-    planes = Variables(w, sliced(keyed(w, columns, keys)))
+    planes = Variables(
+        w, sliced([x ^ w.load(keys, w.word_bytes * (at // w.design.batch)) for at, x in enumerate(columns)])
+    )
     with w.loop():
         w.advance(keys, -BLOCK)
         unboxed = substituted(AES_INVERSE_SBOX, rows_shifted(planes.get(), inverse=True), len(columns))

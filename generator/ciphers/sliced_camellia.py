@@ -38,7 +38,11 @@ _P_TURNS = (1, 2, 3, 3)
 
 def engines(request: EngineRequest) -> list[Engine]:
     batch = word_bits(request.target) // _HALF if request.streams and not request.compact else 1
-    return [sliced_engine(request, sliced_design(request, batch), lambda w: _Kernel(w).write())]
+    return [sliced_engine(request, sliced_design(request, batch), write)]
+
+
+def write(w: Words) -> None:
+    _Kernel(w).write()
 
 
 class _Kernel:
@@ -46,7 +50,7 @@ class _Kernel:
 
     def __init__(self, w: Words) -> None:
         self._w, self._decrypts = w, w.role == DECRYPT
-        self._blocks, self._half_words = w.design.blocks_of(w.role), _HALF // w.word_bytes
+        self._blocks, self._half_words = w.design.batch, _HALF // w.word_bytes
 
     def write(self) -> None:
         if self._w.role == RUN:
@@ -62,9 +66,7 @@ class _Kernel:
         keys_at = w.design.keys_at + _GROUP_BYTES * _FEWEST_GROUPS * decrypts
         keys = w.cursor(w.state, keys_at, plus=extra_groups << _GROUP_BYTES.bit_length() - 1 if decrypts else None)
         groups = w.variable(extra_groups + _FEWEST_GROUPS)
-        first, (*second, last) = (keyed(w, loaded(w, source, start, _HALF), keys, start) for start in (0, _HALF))
-        left = Variables(w, first * self._blocks)
-        right = Variables(w, [word for block in range(self._blocks) for word in (*second, last ^ block << 24)])
+        left, right = self._whitened(source, keys)
         # Between groups, `keys` is at the subkeys of the whitening or the FL layer.
         step = -_HALF if decrypts else _HALF
         with w.loop():
@@ -82,6 +84,19 @@ class _Kernel:
         key = loaded(w, keys, 0, BLOCK)
         for block, halves in enumerate(zip(self._halves(right.get()), self._halves(left.get()), strict=True)):
             put(w, added([*halves[0], *halves[1]], key), w.out, w.input, BLOCK * block)
+
+    def _whitened(self, source: Cursor, keys: Cursor) -> tuple[Variables, Variables]:
+        """In counter mode, the other blocks of a batch are counted from the first."""
+        w = self._w
+        starts = range(0, BLOCK * (1 if w.design.streams else self._blocks), BLOCK)
+        first, second = (
+            [word for start in starts for word in keyed(w, loaded(w, source, start + half, _HALF), keys, half)]
+            for half in (0, _HALF)
+        )
+        if not w.design.streams:
+            return Variables(w, first), Variables(w, second)
+        left, (*others, last) = Variables(w, first * self._blocks), second
+        return left, Variables(w, [word for block in range(self._blocks) for word in (*others, last ^ block << 24)])
 
     def _halves(self, side: Sequence[Word]) -> list[Sequence[Word]]:
         return [side[start : start + self._half_words] for start in range(0, len(side), self._half_words)]

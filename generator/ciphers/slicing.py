@@ -32,12 +32,12 @@ def sliced_engine(request: EngineRequest, design: Design, write: Callable[[Words
     routines = {}
     for role in design.roles:
         w = Words(request.target, design, role)
-        (_substitute if role == SUBSTITUTE else write)(w)
+        (substitute if role == SUBSTITUTE else write)(w)
         routines[role] = w.finish()
     return engine_of(METHOD, design, request.target, dict(routines))
 
 
-def _substitute(w: Words) -> None:
+def substitute(w: Words) -> None:
     cipher = w.design.cipher
     words = loaded(w, w.state, 0, SUBSTITUTED_BYTES[cipher])
     store(w, w.state, 0, substituted_words(AES_SBOX if cipher == AES else camellia_sbox(1), words))

@@ -58,7 +58,11 @@ def engines(request: EngineRequest) -> list[Engine]:
         data_alignment=data_alignment(request.target),
         lookups=request.lookups,
     )
-    return [table_engine(request, design, lambda w: _Kernel(w, request).write())]
+    return [table_engine(request, design, lambda w: write(w, request))]
+
+
+def write(w: Words, request: EngineRequest) -> None:
+    _Kernel(w, request).write()
 
 
 class _Kernel:

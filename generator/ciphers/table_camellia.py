@@ -5,6 +5,7 @@ holds the block after those rounds, less what that byte adds.
 """
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from limbsmith.generator.ciphers.camellia_rounds import rounds_for
 from limbsmith.generator.ciphers.engine import Engine, EngineRequest
@@ -52,7 +53,19 @@ def engines(request: EngineRequest) -> list[Engine]:
         data_alignment=data_alignment(request.target),
         lookups=request.lookups,
     )
-    return [table_engine(request, design, lambda w: _Kernel(w, request).write())]
+    return [table_engine(request, design, lambda w: write(w, request))]
+
+
+def write(w: Words, request: EngineRequest) -> None:
+    """In block mode, the blocks of a batch take turns at each round."""
+    _Kernel(w, request).write()
+
+
+_Part = TypeVar("_Part", Word, Variable)
+
+
+def _blocks(words: Sequence[_Part]) -> list[Sequence[_Part]]:
+    return [words[start : start + 4] for start in range(0, len(words), 4)]
 
 
 class _Kernel:
@@ -89,7 +102,7 @@ class _Kernel:
     def _transform(self, given: Callable[[int], Word]) -> None:
         w = self._w
         keys = w.cursor(w.state, self._keys_at, plus=self._group_count() << 6 if self._decrypts else None)
-        block = [w.variable(given(index) ^ w.load(keys, 4 * index)) for index in range(4)]
+        block = [w.variable(given(index) ^ w.load(keys, 4 * index % BLOCK)) for index in range(4 * w.design.batch)]
         groups = w.variable(self._group_count())
         with w.loop():
             (self._looped_group if self._compact else self._unrolled_group)(block, keys)
@@ -145,7 +158,8 @@ class _Kernel:
         return list(block)
 
     def _round(self, block: Sequence[Word], keys: Cursor, offset: int) -> list[Word]:
-        return [*self._rounds.feistel(block[:2], words_at(self._w, keys, offset), block[2:]), *block[:2]]
+        key = words_at(self._w, keys, offset)
+        return [word for each in _blocks(block) for word in (*self._rounds.feistel(each[:2], key, each[2:]), *each[:2])]
 
     def _unrolled_group(self, block: Sequence[Variable], keys: Cursor) -> None:
         """Offsets are never negative, since Thumb-1 has no such loads."""
@@ -164,10 +178,11 @@ class _Kernel:
 
     def _keyed_layer(self, block: Sequence[Variable], keys: Cursor) -> None:
         self._w.comment("FL and its inverse")
-        for inverse, half in (False, block[:2]), (True, block[2:]):
-            key = words_at(self._w, keys, _SUBKEY * (inverse != self._decrypts))
-            assign(half, self._rounds.keyed_layer(values(half), key, inverse))
+        for each in _blocks(block):
+            for inverse, half in (False, each[:2]), (True, each[2:]):
+                key = words_at(self._w, keys, _SUBKEY * (inverse != self._decrypts))
+                assign(half, self._rounds.keyed_layer(values(half), key, inverse))
 
     def _finish(self, block: Sequence[Variable], keys: Cursor) -> None:
-        swapped = values([*block[2:], *block[:2]])
-        put_block(self._w, [word ^ self._w.load(keys, 4 * index) for index, word in enumerate(swapped)])
+        swapped = values([word for each in _blocks(block) for word in (*each[2:], *each[:2])])
+        put_block(self._w, [word ^ self._w.load(keys, 4 * index % BLOCK) for index, word in enumerate(swapped)])

@@ -45,7 +45,7 @@ def counter_reader(w: Words) -> Callable[[int], Word]:
 
 def put_block(w: Words, block: Sequence[Word]) -> None:
     """In counter mode the block is key stream."""
-    for offset, word in zip(WORD_OFFSETS, block, strict=True):
+    for offset, word in zip(range(0, BLOCK * w.design.batch, 4), block, strict=True):
         w.store(w.out, offset, word ^ w.load(w.input, offset) if w.design.streams else word)
 
 

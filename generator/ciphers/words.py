@@ -235,7 +235,7 @@ class Words:
         It is written at its first call. It takes words and cursors, returns any number of words, and may hold loops
         and call other subroutines. It may use `scratch` cursors, but anything else, even `state`, must be passed.
         It cannot advance a cursor that it was passed, only a copy. One that is called from one place is inlined,
-        and in C all are.
+        and in C and C# all are.
         """
         written: list[Routine] = []
 
@@ -265,7 +265,7 @@ class Words:
         self.emit(Op.COMMENT, None, text=text)
 
     def program(self) -> Program:
-        return tidy(self.written, inline=self.target.isa == "c")
+        return tidy(self.written, inline=self.target.isa in ("c", "csharp"))
 
     def finish(self) -> tuple[Function, list[Table]]:
         """One of the routines that `engine_of` takes."""
