@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from limbsmith.verify.findings import NotProvedError
 
-# Besides CR and LF these end a line, and so a comment. Some compilers take NUL or Ctrl-Z for the end of the file.
-_HIDING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029\ufffd]")
+# Line ends other than CR and LF, characters that compilers read differently, and the mark of bytes that are not UTF-8.
+_HIDING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029\ufeff\ufffd]")
 # A number takes all the letters after it, so that a form which the parser lacks is not read as two tokens.
 _TOKEN = re.compile(
     r"(?P<skipped>[ \t\n]+|//.*|/\*(?s:.*?)\*/)|(?P<token>\w+|<<=|>>>|>>=|<<|>>|\+\+|--|&&|\|\||=>|->|::|[-+*&|^=!<>]=|"
