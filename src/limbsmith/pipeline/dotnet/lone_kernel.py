@@ -2,9 +2,9 @@
 
 from limbsmith.generator.kernel import Kernel
 from limbsmith.pipeline.dotnet.kernels import kernel_files
-from limbsmith.pipeline.dotnet.piece import NAMESPACE
 from limbsmith.pipeline.render import render
 from limbsmith.targets.csharp_names import constants_class, kernel_constants
+from limbsmith.targets.managed import NAMESPACE
 from limbsmith.targets.techniques import Techniques
 
 
