@@ -10,14 +10,17 @@ nrf52840 x86-64: WITH := $(WITH),eckcdsa-p256,x25519
 PACKAGES := python3 python3-venv gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev gcc-arm-none-eabi qemu-user
 TEST_PACKAGES := git g++ gcc-sparc64-linux-gnu libc6-dev-sparc64-cross
 PEER_PACKAGES := pkgconf libgmp-dev libssl-dev nettle-dev libgcrypt20-dev libbotan-2-dev
+MONO_PACKAGES := mono-mcs
 LINT_PACKAGES := clang-format clang-tidy $(PEER_PACKAGES)
 
 DRIVERS := $(wildcard verify/isa/*/*.c)
 PEERS := $(wildcard src/limbsmith/peers/*.c)
 C_SOURCES := $(wildcard runtime/*.h runtime/*/*.[ch] verify/*.h verify/library/*.c src/limbsmith/peers/*.h) $(DRIVERS) $(PEERS)
 WARNINGS := -Wall -Wextra -Werror
+# Runs the command after it with the SDK that the script finds or installs.
+WITH_SDK := root=$$($(BIN)/python scripts/install-dotnet) && DOTNET_ROOT="$$root"
 
-.PHONY: all boards setup packages test lint bench clean help $(BOARDS)
+.PHONY: all boards dotnet runtimes setup packages test lint bench clean help $(BOARDS)
 .NOTPARALLEL:
 
 all: $(MAIN_BOARDS) ## Generate, prove and run elliptic curves on AVR, Cortex-M4 and x86-64
@@ -27,6 +30,14 @@ boards: $(BOARDS) ## The same on every board in generated/
 $(BOARDS): setup
 	@$(BIN)/limbsmith build --target $@ --with $(WITH) $(if $(VECTORS),--vectors '$(VECTORS)') --keep-image build/$@/library.elf -o generated/$@
 	@echo
+
+dotnet: setup ## Generate, prove and test the C# library in build/dotnet/
+	@scripts/install-packages $(MONO_PACKAGES)
+	@$(WITH_SDK) $(BIN)/limbsmith build --target dotnet $(if $(VECTORS),--vectors '$(VECTORS)') -o build/dotnet
+
+runtimes: setup ## Install Mono and the .NET SDK, and fail unless both are there
+	@scripts/install-packages $(MONO_PACKAGES)
+	@$(BIN)/python scripts/install-dotnet --require
 
 setup: packages .venv/installed ## Install the Debian packages and the virtual environment
 
@@ -41,8 +52,8 @@ packages:
 	@touch $@
 
 test: setup ## Run the tests
-	@scripts/install-packages $(TEST_PACKAGES)
-	$(BIN)/python -m pytest -q -n auto
+	@scripts/install-packages $(TEST_PACKAGES) $(MONO_PACKAGES)
+	@$(WITH_SDK) $(BIN)/python -m pytest -q -n auto
 
 # The runtime needs its generated headers, so it is compiled as exported. A test keeps those copies current.
 lint: setup ## Run the linters and the type checker
@@ -63,11 +74,11 @@ lint: setup ## Run the linters and the type checker
 	arm-none-eabi-gcc -fsyntax-only -ffreestanding -std=c99 -pedantic $(WARNINGS) generated/nrf52840/src/*.c
 
 bench: setup ## Write generated/benchmarks.json
-	@scripts/install-packages $(PEER_PACKAGES)
-	@$(BIN)/limbsmith bench -o generated/benchmarks.json
+	@scripts/install-packages $(PEER_PACKAGES) $(MONO_PACKAGES)
+	@$(WITH_SDK) $(BIN)/limbsmith bench -o generated/benchmarks.json
 
-clean: ## Remove build/ and the virtual environment
-	rm -rf build dist .venv
+clean: ## Remove build/, the virtual environment and the .NET SDK in .dotnet/
+	rm -rf build dist .venv .dotnet
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 14

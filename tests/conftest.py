@@ -2,6 +2,21 @@ import os
 
 import pytest
 from libraries import HOSTS, Libraries
+from support import ROOT
+
+from limbsmith.verify.isa.csharp.runtimes import DOTNET, MONO, find_dotnet, find_mono
+
+# Where `make test` installs the SDK. Test modules look for runtimes as they are imported.
+OWN_SDK = ROOT / ".dotnet" / "lib" / "dotnet"
+if OWN_SDK.is_dir() and not find_dotnet():
+    os.environ["DOTNET_ROOT"] = str(OWN_SDK)
+    find_dotnet.cache_clear()
+
+
+def pytest_terminal_summary(terminalreporter):
+    for name, found in (DOTNET, find_dotnet()), (MONO, find_mono()):
+        if not found:
+            terminalreporter.write_line(f"Left out: no C# was compiled or run on {name}, which was not found.")
 
 
 @pytest.fixture(scope="session")

@@ -24,17 +24,20 @@ from limbsmith.targets.curve import curve_names
 from limbsmith.targets.errors import unknown
 from limbsmith.targets.features import HASHES, SCHEMES
 from limbsmith.targets.group import group_names
+from limbsmith.targets.techniques import NAMES as TECHNIQUES
 from limbsmith.terminal import print_remarks, print_report, print_table
 
 _DEFAULT_CONFIGURATION = Path("limbsmith.toml")
 _TARGET_HELP = "a name from `limbsmith targets`, or the path of a target's TOML file"
 _VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt, or part of a folder of vectors"
+_TECHNIQUES_HELP = f"for the target dotnet: any of {', '.join(TECHNIQUES)}, or none; by default those that are faster"
 _WITH_HELP = (
     f"SCHEME-CURVE, SCHEME-GROUP, rsa-BITS, rsa-verify-BITS, modexp-BITS, x25519, aes, aes-ctr, camellia, "
     f"camellia-ctr, {', '.join(HASHES)} or hmac; "
     f"ecdh-p256 by default. Schemes on curves: {', '.join(SCHEMES)}. Curves: {', '.join(curve_names())}, or your own. "
     f"Schemes on groups: dh, dsa, dsa-verify, kcdsa, kcdsa-verify. Groups: {', '.join(group_names())}, your own, "
-    "or the sizes of one that is given at run time, such as 2048-256"
+    "or the sizes of one that is given at run time, such as 2048-256. "
+    "The target dotnet has the ciphers, ecdsa and ecdh, by default all of them, on p192 and p256"
 )
 
 
@@ -64,7 +67,7 @@ def _kernel_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _kernel(arguments: argparse.Namespace) -> None:
-    options = _kernel_options(arguments)
+    options = _kernel_options(arguments) | {"techniques": arguments.techniques}
     print_report(
         api.make_kernel(arguments.operation, arguments.target, arguments.output, progress=_progress, **options)
     )
@@ -95,7 +98,7 @@ def _flags(parameters: api.Parameters) -> str:
 
 def _build(arguments: argparse.Namespace) -> None:
     features = ",".join(arguments.features) if arguments.features else None
-    names = ("target", "flash", "ram", "lookups", "prefix", "optimize", "progress", "aes_cache")
+    names = ("target", "flash", "ram", "lookups", "prefix", "optimize", "progress", "aes_cache", "techniques")
     configuration = api.Configuration(features=features, **{name: getattr(arguments, name) for name in names})
     if arguments.config or (arguments.target is None and _DEFAULT_CONFIGURATION.exists()):
         configuration = configuration.over(api.read_configuration(arguments.config or _DEFAULT_CONFIGURATION))
@@ -176,6 +179,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     kernel = command("kernel", _kernel, "generate, prove and emulate one kernel")
     _add_kernel_arguments(kernel, "each defaults to the best known value for the target")
+    kernel.add_argument("--techniques", metavar="A,B", help=_TECHNIQUES_HELP)
     kernel.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
 
     tune = command("tune", _tune, "search for a kernel's best parameters, and prove the winner")
@@ -185,7 +189,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     tune.add_argument("--store", type=Path, metavar="FILE", help="add the winner's parameters to this TOML file")
     tune.add_argument("-o", "--output", type=Path, metavar="DIR", help="write the winner here")
 
-    build = command("build", _build, "generate, prove and test a C library")
+    build = command("build", _build, "generate, prove and test a C or C# library")
     build.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file with these flags as keys")
     build.add_argument("--target", metavar="T", help=_TARGET_HELP)
     build.add_argument("--with", dest="features", action="append", metavar="A,B", help=_WITH_HELP)
@@ -195,7 +199,8 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     build.add_argument("--progress", action="store_const", const=True, help="call ls_progress() in long operations")
     build.add_argument("--lookups", metavar="auto|scan|direct", help="whether a secret may index a table")
     build.add_argument("--aes-cache", metavar="|".join(CACHE_LEVELS), help="by default the fastest that fits the RAM")
-    build.add_argument("--prefix", metavar="P", help="replaces ls in every name")
+    build.add_argument("--techniques", metavar="A,B", help=_TECHNIQUES_HELP)
+    build.add_argument("--prefix", metavar="P", help="replaces ls in every name, or in C# the namespace Limbsmith")
     build.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
     build.add_argument("--keep-image", type=Path, metavar="FILE", help="save the library as a linked ELF file")
     build.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")

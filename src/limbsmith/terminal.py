@@ -46,8 +46,18 @@ def print_report(report: Report) -> None:
     shown = [index for index in range(len(headings)) if any(row[index] is not None for row in rows)]
     print()
     print_table([headings[index] for index in shown], ([row[index] for index in shown] for row in rows))
+    if report.is_managed:
+        print(f"\nRun on {report.emulator}. Cycles and sizes depend on the JIT, and are not measured.")
+        if report.kernels:
+            print("The proof covers the C# text, so the C# compiler and the JIT are trusted.")
+    else:
+        _print_basis(report, has_sizes=headings.index("flash") in shown)
+    print_remarks(report.notes, report.warnings)
+
+
+def _print_basis(report: Report, has_sizes: bool) -> None:
     if report.emulator:
-        sizes = ", sizes are in bytes" if headings.index("flash") in shown else ""
+        sizes = ", sizes are in bytes" if has_sizes else ""
         print(f"\nRun in {report.emulator}; cycles are {report.cycle_basis}{sizes}.")
     if skipped := [each.contract.symbol for each in report.kernels if each.cannot_run]:
         print(f"Proved but not run, since neither QEMU nor this processor can: {', '.join(skipped)}.")
@@ -56,7 +66,6 @@ def print_report(report: Report) -> None:
     if report.trusts_compiler:
         sizes = " Sizes are those of the x86-64 build." if report.functions else ""
         print(f"The proof covers the C text, so the compiler is trusted.{sizes}")
-    print_remarks(report.notes, report.warnings)
 
 
 def print_remarks(notes: Iterable[str], warnings: Iterable[str]) -> None:

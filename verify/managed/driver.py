@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from limbsmith.verify.isa.csharp.runtimes import DOTNET, WITHOUT_INTRINSICS, Runtime, find_runtimes
+from limbsmith.verify.isa.csharp.toolchain import ASSEMBLY, driver_for
 
 CRYPTOGRAPHY = "System.Security.Cryptography"
 # Stands for an out parameter. The call then gives a tuple: its result, and each of them.
 OUT = object()
 _SOURCE = Path(__file__).with_name("Driver.cs")
-_PROGRAM, _ASSEMBLY = "Driver.exe", "Limbsmith.dll"
 _PATIENCE_SECONDS = 300
 # Of an odd length, so that no span is aligned.
 _GUARD = b"\xa5" * 33
@@ -106,10 +106,8 @@ def hosts_of(assemblies: Mapping[Runtime, bytes], work: Path) -> list[Host]:
     hosts = []
     for runtime, assembly in assemblies.items():
         folder = _folder(work, runtime)
-        (folder / _ASSEMBLY).write_bytes(assembly)
-        for name, content in _compiled_driver(runtime).items():
-            (folder / name).write_bytes(content)
-        files = folder / _PROGRAM, folder / _ASSEMBLY
+        (folder / ASSEMBLY).write_bytes(assembly)
+        files = driver_for(runtime, _SOURCE), folder / ASSEMBLY
         hosts.append(Host(runtime.name, runtime, *files))
         if runtime.name == DOTNET:
             hosts.append(Host(f"{DOTNET} without intrinsics", runtime, *files, WITHOUT_INTRINSICS))
@@ -119,22 +117,13 @@ def hosts_of(assemblies: Mapping[Runtime, bytes], work: Path) -> list[Host]:
 def compile_hosts(sources: Sequence[Path], work: Path, runtimes: Sequence[Runtime] | None = None) -> list[Host]:
     """By default for each runtime that is installed."""
     chosen = find_runtimes() if runtimes is None else runtimes
-    return hosts_of(
-        {each: each.compile(sources, _folder(work, each) / _ASSEMBLY).read_bytes() for each in chosen}, work
-    )
+    return hosts_of({each: each.compile(sources, _folder(work, each) / ASSEMBLY).read_bytes() for each in chosen}, work)
 
 
 def _folder(work: Path, runtime: Runtime) -> Path:
     folder = work.resolve() / runtime.name.strip(".").lower()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
-
-
-@functools.cache
-def _compiled_driver(runtime: Runtime) -> dict[str, bytes]:
-    with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
-        runtime.compile([_SOURCE], Path(work, _PROGRAM))
-        return {path.name: path.read_bytes() for path in Path(work).iterdir()}
 
 
 class Driver:

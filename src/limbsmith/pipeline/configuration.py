@@ -17,8 +17,10 @@ from limbsmith.targets.documents import check_keys, read_toml
 from limbsmith.targets.errors import BadInputError, unknown
 from limbsmith.targets.features import Library, library_of, with_needed_hash
 from limbsmith.targets.group_schemes import group_offerings, group_tables
+from limbsmith.targets.managed import DEFAULT_FEATURES, NAMESPACE, check_namespace, is_managed, managed_library
 from limbsmith.targets.numbers import parse_size
 from limbsmith.targets.target import Target, load_target, target_argument
+from limbsmith.targets.techniques import Techniques, techniques_named
 
 FORMAT = 1
 LOOKUPS = ("auto", "scan", "direct")
@@ -37,6 +39,7 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
     "curves": dict,
     "groups": dict,
     "aes-cache": str,
+    "techniques": (list, str),
 }
 
 
@@ -56,6 +59,7 @@ class Configuration:
     curves: Mapping[str, Mapping[str, Any]] | None = None
     groups: Mapping[str, Mapping[str, Any]] | None = None
     aes_cache: str | None = None
+    techniques: Sequence[str] | str | None = None
 
     def over(self, defaults: "Configuration") -> "Configuration":
         return dataclasses.replace(defaults, **{key: value for key, value in vars(self).items() if value is not None})
@@ -86,12 +90,18 @@ class BuildRequest:
     command: str
     # The caching level that AES-CTR must have.
     aes_cache: str | None = None
+    # Only a C# library has them.
+    techniques: Techniques | None = None
 
 
 def resolve(configuration: Configuration) -> BuildRequest:
     if configuration.target is None:
         raise BadInputError("No target is named; pass --target, or set 'target' in the configuration.")
     target = load_target(configuration.target)
+    if is_managed(target):
+        return _resolve_managed(configuration, target)
+    if configuration.techniques is not None:
+        raise BadInputError(f"--techniques applies to C#, so to the target dotnet and not to {target.name}.")
     lookups = _one_of("lookups", configuration.lookups or None, LOOKUPS)
     optimize = _one_of("optimization", configuration.optimize, OPTIMIZATIONS)
     prefix = "ls" if configuration.prefix is None else check_identifier(configuration.prefix, "prefix").rstrip("_")
@@ -102,7 +112,9 @@ def resolve(configuration: Configuration) -> BuildRequest:
         return lookups == "direct" or (lookups == "auto" and not cached)
 
     groups = configuration.groups or {}
-    named = library_of(_names(configuration.features), curves, groups, prefix, is_direct(target.cached_ram))
+    named = library_of(
+        _names(configuration.features, _DEFAULT_FEATURES), curves, groups, prefix, is_direct(target.cached_ram)
+    )
     for curve in named.curves:
         _check_form(curve, target)
     library = dataclasses.replace(
@@ -125,6 +137,33 @@ def resolve(configuration: Configuration) -> BuildRequest:
     return BuildRequest(target, library, flash, ram, optimize, shlex.join(words), aes_cache)
 
 
+def _resolve_managed(configuration: Configuration, target: Target) -> BuildRequest:
+    optimize = _one_of("optimization", configuration.optimize, OPTIMIZATIONS)
+    for flag, is_given, reason in (
+        ("--flash", configuration.flash is not None, "the JIT decides the size of the code"),
+        ("--ram", configuration.ram is not None, "the runtime manages the memory"),
+        ("--optimize size", optimize == SIZE, "the JIT decides the size of the code"),
+        ("--progress", configuration.progress, "there is no watchdog to feed"),
+        ("--aes-cache", configuration.aes_cache is not None, "its counter mode has no caching levels"),
+    ):
+        if is_given:
+            raise BadInputError(f"{flag} means nothing for the target {target.name}, since {reason}.")
+    lookups = _one_of("lookups", configuration.lookups or None, LOOKUPS)
+    is_direct = lookups == "direct" or (lookups == "auto" and not target.cached_ram)
+    namespace = NAMESPACE if configuration.prefix is None else check_namespace(configuration.prefix)
+    techniques = techniques_named(configuration.techniques)
+    curves = configured_curves(configuration.curves or {}, "The configuration")
+    names = _names(configuration.features, DEFAULT_FEATURES)
+    library = managed_library(library_of(names, curves, configuration.groups or {}, namespace, is_direct))
+    for curve in library.curves:
+        _check_form(curve, target)
+
+    words = ["limbsmith", "build", *["limbsmith.toml"] * any(curve.name in curves for curve in library.curves)]
+    words += "--target", target_argument(target), "--with", ",".join(library.features()), "--lookups", lookups
+    words += "--techniques", ",".join(techniques.names()), "--prefix", namespace, "-o", "DIR"
+    return BuildRequest(target, library, None, None, optimize, shlex.join(words), techniques=techniques)
+
+
 def _one_of(kind: str, given: str | None, choices: Sequence[str]) -> str:
     """The first is the default."""
     choice = choices[0] if given is None else given.lower()
@@ -133,12 +172,12 @@ def _one_of(kind: str, given: str | None, choices: Sequence[str]) -> str:
     return choice
 
 
-def _names(features: Sequence[str] | str | None) -> Sequence[str]:
+def _names(features: Sequence[str] | str | None, default: Sequence[str]) -> Sequence[str]:
     if features is None:
-        return _DEFAULT_FEATURES
+        return default
     listing = features if isinstance(features, str) else ",".join(features)
     if not (names := listing.replace(",", " ").split()):
-        raise BadInputError(f"'with' names nothing to build; try {_DEFAULT_FEATURES[0]}.")
+        raise BadInputError(f"'with' names nothing to build; try {default[0]}.")
     return names
 
 

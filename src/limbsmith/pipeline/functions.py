@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from limbsmith.pipeline import dispatch, engine_choice
+from limbsmith.pipeline.dotnet.classes import check_classes
 from limbsmith.pipeline.linking import library_sources, link
 from limbsmith.pipeline.report import Manifest
 from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.targets.features import X25519, Library
+from limbsmith.targets.managed import is_managed
 from limbsmith.targets.target import Target
 from limbsmith.verify.arguments import Argument
 from limbsmith.verify.cipher_vectors import read_cipher_vectors
@@ -80,6 +82,8 @@ def check_library(
 ) -> list[FunctionVerdict]:
     library = manifest.library
     assert library is not None
+    if is_managed(manifest.target):
+        return check_classes(manifest, folder, known, progress)
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
         image = link(manifest, folder, Path(work, "tests.elf"), c_flags, harness=True)
         session = _Session(manifest, library, known, progress)

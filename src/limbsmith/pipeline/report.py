@@ -18,15 +18,16 @@ from limbsmith.targets.documents import read_text
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.features import HASHES, HMAC, REVISION, Library, library_of
 from limbsmith.targets.group_schemes import group_tables
+from limbsmith.targets.managed import check_namespace, is_managed, managed_library
 from limbsmith.targets.target import Target, target_from_table
+from limbsmith.targets.techniques import Techniques, techniques_named
 from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS
-from limbsmith.verify.toolchain import tool_version
 from limbsmith.verify.verdict import FunctionVerdict, KernelVerdict
 
 FORMAT = 1
 REPORT = "report.json"
-_OWN_FILE = re.compile(r"(src/)?\w+\.\w+")
+_OWN_FILE = re.compile(r"(src/)?\w+(\.\w+)+")
 _ASSUMED_OF_BYTES = (
     "The core runs each instruction as its manual says, and the decoder and the verifier are right.",
     "The instructions that the verifier accepts take the same time for all data.",
@@ -35,6 +36,13 @@ _ASSUMED_OF_TEXT = (
     "The compiler is trusted: the proof covers the C text, not the machine code that is made from it.",
     "The compiler adds no branch or address that depends on the data, and the core multiplies in constant time.",
     "An int has 16 or 32 bits, and the parser and the verifier are right.",
+)
+_ASSUMED_OF_CSHARP = (
+    "The C# compiler and the JIT are trusted: the proof covers the C# text, not the IL or the machine code.",
+    "They add no branch or address that depends on the data, and the processor multiplies in constant time.",
+    "The primitives in Limb.cs do what their comments say: they are pinned by a digest and tested, not proved.",
+    "No other file that you compile with these adds to the class Kernels, or declares a type that they name.",
+    "The parser and the verifier are right.",
 )
 _ASSUMED = (
     "The caller keeps to each kernel's input range, overlap rule and limb alignment.",
@@ -64,6 +72,8 @@ class Manifest:
     command: str | None = None
     plan: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     assumed: Sequence[str] = ()
+    # Of a C# library.
+    techniques: Techniques | None = None
 
     @property
     def dispatches(self) -> bool:
@@ -109,7 +119,14 @@ class Report:
         return trusts_compiler(self.manifest.target)
 
     @property
+    def is_managed(self) -> bool:
+        return is_managed(self.manifest.target)
+
+    @property
     def emulator(self) -> str | None:
+        if self.is_managed:
+            versions = toolchain_for(self.manifest.target).versions()
+            return " and ".join(f"{runtime} {version}" for runtime, version in versions.items())
         if not self.kernels:
             return "the emulator"
         names = (each.emulator for each in (self._usual_kernel, *self.kernels))
@@ -169,6 +186,10 @@ class Report:
             "tools": _tool_versions(manifest.target),
             "files": dict(sorted(manifest.files.items())),
         }
+        if self.is_managed:
+            toolchain = toolchain_for(manifest.target)
+            runtimes = {"ran": list(toolchain.versions()), "left_out": toolchain.left_out()}
+            document |= {"flash": None, "static_ram": None, "runtimes": runtimes}
         if library := manifest.library:
             document["library"] = {
                 "prefix": library.prefix,
@@ -182,6 +203,7 @@ class Report:
                 "optimization": "-Os" if library.compiled_small else toolchain_for(manifest.target).optimization,
                 "plan": {name: dict(choices) for name, choices in manifest.plan.items()},
                 "dispatch": "cpuid" if manifest.dispatches or any(each.needs for each in manifest.designs) else None,
+                **({"techniques": manifest.techniques.names()} if manifest.techniques else {}),
             }
         return document
 
@@ -192,7 +214,10 @@ def _failing_input(values: Mapping[str, str] | None) -> Iterator[str]:
 
 
 def _kernel_assumptions(manifest: Manifest) -> Iterator[str]:
-    yield from _ASSUMED_OF_TEXT if trusts_compiler(manifest.target) else _ASSUMED_OF_BYTES
+    if is_managed(manifest.target):
+        yield from _ASSUMED_OF_CSHARP
+    else:
+        yield from _ASSUMED_OF_TEXT if trusts_compiler(manifest.target) else _ASSUMED_OF_BYTES
     yield from _ASSUMED
     if public := [entry.contract.symbol for entry in manifest.kernels if entry.contract.public_data]:
         cause = "only public keys and signatures reach it" if manifest.library else "--public-data"
@@ -201,6 +226,12 @@ def _kernel_assumptions(manifest: Manifest) -> Iterator[str]:
 
 def _library_assumptions(manifest: Manifest) -> Iterator[str]:
     if (library := manifest.library) is None:
+        return
+    if is_managed(manifest.target):
+        yield "Only the arithmetic kernels are proved. The ciphers, the point arithmetic and the protocols are tested."
+        if library.direct_lookups:
+            yield "Secrets index tables in cached memory (--lookups direct), so cache timing may leak the key."
+        yield from manifest.assumed
         return
     yield "Your C compiler adds no branch on a secret to the runtime, which was tested with the one named here."
     if trusts_compiler(manifest.target):
@@ -230,7 +261,7 @@ def _library_assumptions(manifest: Manifest) -> Iterator[str]:
 def _tool_versions(target: Target) -> dict[str, str]:
     packages = ("limbsmith", "capstone", "unicorn", "z3-solver", "cryptography")
     versions = {name: importlib.metadata.version(name) for name in packages}
-    return versions | {name: tool_version(toolchain_for(target).tool(name)) for name in ("gcc", "as")}
+    return versions | toolchain_for(target).versions()
 
 
 def _kernel_json(entry: KernelEntry, verdict: KernelVerdict) -> dict[str, Any]:
@@ -301,21 +332,26 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
         raise ValueError("it lists a file outside its folder")
     manifest = Manifest(target, kernels, files=dict(document["files"]))
     if library := document.get("library"):
-        manifest.library = _library(library)
+        manifest.library = _library(library, target)
         manifest.plan = dict(library.get("plan", {}))
-        if not kernels and not set(manifest.library.features()) <= {*HASHES, HMAC}:
+        without_kernels = {*HASHES, HMAC}
+        if is_managed(target):
+            manifest.library = managed_library(manifest.library)
+            manifest.techniques = techniques_named(library["techniques"])
+            without_kernels = {mode.feature for mode in manifest.library.ciphers}
+        if not kernels and not set(manifest.library.features()) <= without_kernels:
             raise ValueError("it lists no kernel")
     return manifest
 
 
-def _library(table: Mapping[str, Any]) -> Library:
+def _library(table: Mapping[str, Any], target: Target) -> Library:
     """The first revision lacks every key that has a default here."""
     curves = configured_curves(table.get("curves", {}), "its curves")
     named = library_of(
         table["with"],
         curves,
         table.get("groups", {}),
-        check_identifier(table["prefix"], "prefix"),
+        check_namespace(table["prefix"]) if is_managed(target) else check_identifier(table["prefix"], "prefix"),
         table["lookups"] == "direct",
     )
     if (revision := table.get("revision", 1)) not in range(1, REVISION + 1):

@@ -208,15 +208,23 @@ def _extremes(reference: Reference) -> Iterator[Signed]:
         yield from _reaching(reference, point, point[0] % n, s)
 
 
-def _refuses_range(api: CurveClient) -> Cases:
-    reference, n, limit = api.reference, api.curve.n, 1 << 8 * api.curve.order_bytes
+def _out_of_range(reference: Reference) -> Iterator[Signed]:
+    n, limit = reference.curve.n, 1 << 8 * reference.curve.order_bytes
     # Valid with a small r and s, so that adding n leaves numbers that fit and are right modulo n.
     public, digest, signature = next(_extremes(reference))
     r, s = reference.split(signature)
     pairs = [(0, 0), (n, n), (r + n, s), (r, s + n)]
     pairs += [pair for bad in (0, n, limit - 1) for pair in ((bad, s), (r, bad))]
-    for pair in pairs:
-        if max(pair) < limit:
-            result = api.call("ecdsa_verify", reference.encode(public), digest, reference.signature(*pair))
-            result.returns(Status.LS_ERR_SIGNATURE)
-            yield
+    return ((public, digest, reference.signature(*pair)) for pair in pairs if max(pair) < limit)
+
+
+def _refuses_range(api: CurveClient) -> Cases:
+    for public, digest, signature in _out_of_range(api.reference):
+        api.call("ecdsa_verify", api.reference.encode(public), digest, signature).returns(Status.LS_ERR_SIGNATURE)
+        yield
+
+
+def verifier_cases(reference: Reference) -> Iterator[Signed]:
+    """All of the above, valid or not."""
+    for cases in (_usual, _changed, _collisions, _wrapping, _odd_digests, _extremes, _out_of_range):
+        yield from cases(reference)

@@ -7,10 +7,10 @@ from typing import Any
 
 from limbsmith.generator.kernel import Kernel
 from limbsmith.pipeline.render import PACKAGE, render
+from limbsmith.targets.managed import NAMESPACE
 from limbsmith.targets.target import Target
 from limbsmith.targets.techniques import Techniques
 
-NAMESPACE = "Limbsmith"
 _NAMESPACE_USE = re.compile(rf"^(namespace|using(?: static)?) {NAMESPACE}\b", re.MULTILINE)
 
 

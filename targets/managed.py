@@ -1,0 +1,54 @@
+"""What a C# library can hold, and what it may be called."""
+
+import dataclasses
+import re
+
+from limbsmith.targets.cipher_modes import CipherMode
+from limbsmith.targets.errors import BadInputError, quoted
+from limbsmith.targets.features import ECDH, ECDSA, ECDSA_VERIFY, HASHES, HMAC, Library, Suite
+from limbsmith.targets.target import Target
+
+NAMESPACE = "Limbsmith"
+DEFAULT_FEATURES = ("aes", "camellia", "ecdsa-p192", "ecdh-p192", "ecdsa-p256", "ecdh-p256")
+# One class signs and verifies.
+_SCHEMES = {ECDH: ECDH, ECDSA: ECDSA, ECDSA_VERIFY: ECDSA}
+_RESERVED = re.compile(
+    r"abstract|as|base|bool|break|byte|case|catch|char|checked|class|const|continue|decimal|default|delegate|do"
+    r"|double|else|enum|event|explicit|extern|false|finally|fixed|float|for|foreach|global|goto|if|implicit|in|int"
+    r"|interface|internal|is|lock|long|namespace|new|null|object|operator|out|override|params|private|protected"
+    r"|public|readonly|ref|return|sbyte|sealed|short|sizeof|stackalloc|static|string|struct|switch|this|throw|true"
+    r"|try|typeof|uint|ulong|unchecked|unsafe|ushort|using|var|virtual|void|volatile|while"
+    # A namespace of one of these names would hide what the sources mean by it.
+    r"|System|Aes|ECDsa|ECDiffieHellman|ECCurve|ECPoint|SymmetricAlgorithm|Array|Buffer|Math|Span"
+)
+
+
+def is_managed(target: Target) -> bool:
+    return target.isa == "csharp"
+
+
+def check_namespace(name: str) -> str:
+    if len(name) > 100 or not re.fullmatch(r"[A-Za-z]\w*(\.[A-Za-z]\w*)*", name, re.ASCII):
+        raise BadInputError(
+            f"The prefix {quoted(name)} must be a C# namespace of at most 100 characters, such as Acme.Crypto."
+        )
+    if reserved := next(filter(_RESERVED.fullmatch, name.split(".")), None):
+        raise BadInputError(f"The prefix {quoted(name)} cannot be used, since {reserved} has a meaning in C#.")
+    return name
+
+
+def managed_library(named: Library) -> Library:
+    """The same features as whole classes, under one name each."""
+    ciphers = dict.fromkeys(CipherMode(mode.cipher, streams=False) for mode in named.ciphers)
+    held = {mode.feature for mode in named.ciphers}
+    held |= {f"{scheme}-{curve.name}" for curve in named.curves for scheme in _SCHEMES}
+    for feature in named.features():
+        if feature in (*HASHES, HMAC):
+            raise BadInputError(f"A C# library has no {feature}: it uses the hashes of System.Security.Cryptography.")
+        if feature not in held:
+            raise BadInputError(
+                f"A C# library has no {feature}: it holds only aes, camellia, ecdsa-CURVE and ecdh-CURVE. "
+                "The target c has every feature."
+            )
+    suites = (Suite(suite.curve, frozenset(_SCHEMES[each] for each in suite.schemes)) for suite in named.suites)
+    return dataclasses.replace(named, suites=tuple(suites), ciphers=tuple(ciphers))
