@@ -4,12 +4,12 @@ import dataclasses
 import re
 from collections.abc import Iterable
 
-from limbsmith.generator.algorithms import pseudo_mersenne
+from limbsmith.generator.algorithms import lazy_columns, pseudo_mersenne
 from limbsmith.generator.defaults import tuning_key
 from limbsmith.generator.fused import generate_fused
-from limbsmith.generator.kernel import Kernel, can_roll, generate, plan_kernel
+from limbsmith.generator.kernel import Kernel, backend_for, can_roll, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
-from limbsmith.generator.reduction import fastest_form, settle_form
+from limbsmith.generator.reduction import FOLDING_FORMS, fastest_form, settle_form
 from limbsmith.generator.sequence import Tier, sequencer_for
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.errors import BadInputError
@@ -83,6 +83,9 @@ class Field:
         linear = fills and (tier == "fast" or (quick and tier == "compact"))
         # The variants of a formula that suit it, best first.
         self.variants = (*["overlapped"] * (fuses and out_of_order), *["fused"] * fuses, *["linear"] * linear)
+        builder = backend_for(target).new_builder(wanted)
+        if unrolled and self.form in FOLDING_FORMS and lazy_columns.suits(builder, modulus, wanted.limbs):
+            self.variants = ("lazy", "fused", "linear")
 
     def symbol(self, name: str) -> str:
         return f"{self._stem}_{name}{self._suffix}"

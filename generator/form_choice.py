@@ -3,11 +3,12 @@
 import dataclasses
 import math
 
+from limbsmith.generator.algorithms import lazy_columns
 from limbsmith.generator.algorithms.solinas import signed_powers
 from limbsmith.generator.ir import COMMENT, Symbol
-from limbsmith.generator.kernel import Kernel, generate, plan_kernel
+from limbsmith.generator.kernel import Kernel, backend_for, generate, plan_kernel
 from limbsmith.generator.parameters import Parameters
-from limbsmith.generator.reduction import workable_forms
+from limbsmith.generator.reduction import FOLDING_FORMS, workable_forms
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import Target
 
@@ -46,6 +47,10 @@ def short_list(contract: Contract) -> list[str]:
 
 
 def choose_form(contract: Contract, target: Target) -> str:
+    if lazy_columns.suits(backend_for(target).new_builder(contract), contract.modulus, contract.limbs):
+        for form in workable_forms(contract):
+            if form in FOLDING_FORMS:
+                return form
     default, *others = short_list(contract)
     if not others:
         return default

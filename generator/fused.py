@@ -1,12 +1,12 @@
 """Generates a fused kernel, by evaluating its expression on numbers that are lists of words."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from limbsmith.generator import reduction
-from limbsmith.generator.algorithms import modular, pseudo_mersenne
+from limbsmith.generator.algorithms import lazy_columns, modular, pseudo_mersenne
 from limbsmith.generator.algorithms.naturals import Arithmetic, Natural, padded
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import Buffer, Word
@@ -15,7 +15,7 @@ from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.products import Products
 from limbsmith.generator.schedule import Schedule
 from limbsmith.generator.sequence import sequencer_for
-from limbsmith.targets.expressions import evaluate
+from limbsmith.targets.expressions import evaluate, is_linear
 from limbsmith.targets.fused import FusedContract
 from limbsmith.targets.target import Target
 
@@ -28,6 +28,10 @@ def generate_fused(contract: FusedContract, target: Target, parameters: Paramete
     buffers["out"].may_equal = tuple(buffers[name] for name in contract.in_place_inputs)
     m = sequencer_for(target).fused_builder(backend.new_builder(contract))
     m.schedule, m.private = Schedule(parameters.schedule), contract.private
+    if terms := _lazy_terms(m, contract, buffers):
+        m.store(buffers["out"], lazy_columns.reduce(m, terms, contract.modulus))
+        function = backend.finish(m, list(buffers.values()))
+        return Kernel(contract, parameters, backend, function, choices=m.schedule.offered)
     # A sum need only be below 2N if the result may be, or if it goes into a product that folds.
     squares_a_sum = contract.expression.endswith(")^2") and parameters.modulus_form == "pseudo-mersenne"
     loose = contract.output_multiple > 1 or (squares_a_sum and 2 * contract.modulus <= contract.capacity)
@@ -40,6 +44,24 @@ def generate_fused(contract: FusedContract, target: Target, parameters: Paramete
         m.store(buffers["out"], result.words, index * contract.limbs)
     function = backend.finish(m, list(buffers.values()))
     return Kernel(contract, parameters, backend, function, choices=m.schedule.offered)
+
+
+def _lazy_terms(m: Builder, contract: FusedContract, buffers: Mapping[str, Buffer]) -> list[lazy_columns.Term]:
+    """The expression multiplied out, if one reduction of lazy columns can take all of it."""
+    if contract.r_bits or is_linear(contract.expression) or not lazy_columns.suits(m, contract.modulus, contract.limbs):
+        return []
+    import sympy  # slow to import
+
+    names = contract.kind.inputs
+    ring, *symbols = sympy.ring(names, sympy.QQ)
+    polynomial, *others = evaluate(contract.expression, dict(zip(names, symbols, strict=True)), ring)
+    if others or any(sum(powers) not in (1, 2) or scale.denominator > 1 for powers, scale in polynomial.terms()):
+        return []
+    operands = [m.load(buffers[name]) for name in names]
+    return [
+        lazy_columns.Term(int(scale), tuple(x for x, power in zip(operands, powers, strict=True) for _ in range(power)))
+        for powers, scale in polynomial.terms()
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from limbsmith.generator.algorithms import (
     barrett,
     hwang_lim,
+    lazy_columns,
     modular,
     montgomery,
     ones_montgomery,
@@ -18,12 +19,14 @@ from limbsmith.generator.algorithms import (
 from limbsmith.generator.algorithms.naturals import Arithmetic, Natural, padded
 from limbsmith.generator.builder import Builder
 from limbsmith.generator.ir import Buffer, Word
+from limbsmith.generator.parameters import Parameters
 from limbsmith.generator.products import Products
 from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.targets.errors import BadInputError, unknown
 from limbsmith.targets.target import Target
 
 _MOST_SPARSE_TERMS = 6
+FOLDING_FORMS = ("solinas", "pseudo-mersenne")
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,13 @@ def settle_form(contract: Contract, requested: str | None) -> tuple[str | None, 
     return form, contract.limbs * contract.limb_bits if form == "montgomery" else _FIXED_FORMS[form].r_bits
 
 
+def sums_lazily(m: Builder, contract: Contract, parameters: Parameters) -> bool:
+    """Whether products go into lazy columns, which leave no room for another method."""
+    usual = parameters.method in (None, "schoolbook", "lazy-doubling") and not parameters.karatsuba_depth
+    folds = parameters.modulus_form in FOLDING_FORMS
+    return usual and folds and lazy_columns.suits(m, contract.modulus, contract.limbs)
+
+
 def fastest_form(contract: Contract, target: Target) -> str:
     """For a library, whose kernels are private and so may have any r."""
     from limbsmith.generator.form_choice import choose_form  # it generates kernels, and so imports this module
@@ -110,6 +120,8 @@ def product(
 ) -> list[Word]:
     """a * b / 2^r mod N, or for `reduce` the same of a. Only the folding forms allow `most` to be above N^2."""
     limbs = contract.limbs
+    if sums_lazily(m, contract, products.parameters) and contract.operation != "reduce" and products.unrolls(limbs):
+        return lazy_columns.reduce(m, [lazy_columns.Term(1, (a, b))], contract.modulus)
     if form := _FIXED_FORMS.get(products.parameters.modulus_form or ""):
         z = Arithmetic(m, products)
         return padded(form.reduce(z, _unreduced(z, contract, products, a, b, most), contract.modulus), limbs)

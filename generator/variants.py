@@ -2,6 +2,7 @@
 
 `plain` needs the fewest kernels. `linear` adds kernels for sums of several terms, and `fused` joins those to products.
 `overlapped` fuses more, in the order that timed best on a core that runs one call's end beside the next one's start.
+`lazy` reduces a sum of products only once, where they are gathered in lazy columns.
 """
 
 from collections.abc import Iterator

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 
 from limbsmith.generator.builder import Shift, limit
 from limbsmith.generator.ir import Carry, Instruction, Slot, Symbol, Value, Word
-from limbsmith.generator.isa.c.builder import PortableBuilder
+from limbsmith.generator.isa.c.builder import COPY, PortableBuilder
 from limbsmith.generator.passes import remove_dead_code
 
 # Their results are a low word and then a high one. A product takes addends after its factors.
 ADD, SUBTRACT, MULTIPLY = "Add", "Subtract", "Multiply"
 # The same, modulo 2^64.
 PLUS, MINUS, TIMES = "<plus>", "<minus>", "<times>"
-SHIFT_LEFT = "<shift left>"
+SHIFT_LEFT, LOW_HALF = "<shift left>", "<low half>"
 WRAPPING = {ADD: PLUS, SUBTRACT: MINUS, MULTIPLY: TIMES}
 # In place of a low word.
 UNREAD = Symbol("<unread>")
@@ -35,6 +35,20 @@ class ManagedBuilder(PortableBuilder):
         result, carry_out = self.sum_value(x, y, carry, subtract), Carry(subtract)
         _, self._bits[carry_out] = self._pair(SUBTRACT if subtract else ADD, result, self.fresh(1), *operands)
         return result, carry_out
+
+    def wrapping_sum(self, x: Word, y: Word, times: int = 1) -> Word:
+        if y == 0 or (x == 0 and times == 1):
+            return x if y == 0 else y
+        if times > 1:
+            return self._compute(TIMES, self.fresh(), y, times, *[x] * (x != 0))
+        multiple = self.multiply_low(y, -times) if times < -1 else y
+        return self._compute(MINUS if times < 0 else PLUS, self.fresh(), x, multiple)
+
+    def halves(self, word: Word) -> tuple[Value, Value]:
+        if isinstance(word, Value) and word.home:
+            # Only halves of the same reading of a cell are known to the proof as parts of one word.
+            word = self._compute(COPY, self.fresh(), word)
+        return self._compute(LOW_HALF, self.fresh(self.ones >> 32), word), self.shift(word, "lsr", 32)
 
     def multiply_low(self, x: Word, y: Word) -> Value:
         return self._compute(TIMES, self.fresh(), x, y)

@@ -128,6 +128,8 @@ class Printer:
                 return _arithmetic(mnemonic, x, *others)
             case steps.LOW:
                 return x if self._bits == 64 else self._low_half(x)
+            case managed.LOW_HALF:
+                return self._low_half(x)
             case steps.HIGH:
                 return f"(uint)({x} >> 32)"
             case steps.BORROW:
