@@ -1,4 +1,4 @@
-"""The C# ciphers under every choice of techniques. Each build's own checks cover the API."""
+"""The C# ciphers under the four techniques. Each build's own checks cover the API."""
 
 import contextlib
 import itertools
@@ -18,8 +18,9 @@ from limbsmith.verify.managed.driver import ThrownError, compile_hosts
 
 PEERS = {"ManagedAes": AES, "ManagedCamellia": Camellia}
 SWITCHES = [Techniques(*switches) for switches in itertools.product((True, False), repeat=4)]
-# The bitsliced engines have no tables, and share the modes' temporaries with the others.
-BUILDS = [(each, True) for each in SWITCHES] + [(Techniques(), False), (Techniques(False, False, False, False), False)]
+# Stackalloc changes only the modes, and the other switches only the rounds. These have every form of either.
+TABLED = [each for each in SWITCHES if each.stackalloc == each.byte_casts]
+BUILDS = [(each, True) for each in TABLED] + [(SWITCHES[0], False), (SWITCHES[-1], False)]
 
 
 def files_of(techniques, direct_lookups, namespace="Limbsmith"):
@@ -44,7 +45,7 @@ def drivers(builds, tmp_path_factory):
     except MissingToolError as error:
         pytest.skip(str(error))
     with contextlib.ExitStack() as stack:
-        yield [stack.enter_context(host.start("Build0")) for host in hosts]
+        yield [stack.enter_context(host.start()) for host in hosts]
 
 
 def keyed(driver, name, key, build="Build0"):
@@ -61,12 +62,13 @@ def key_stream(name, key, counter, blocks):
     return encrypted(name, key, b"".join(((counter + at) % 2**128).to_bytes(16, "big") for at in range(blocks)))
 
 
-def test_each_switch_changes_the_code(builds):
-    def code(build, files):
-        lines = "".join(files.values()).replace(build, "").splitlines()
+def test_each_switch_changes_the_code():
+    def code(techniques):
+        lines = "".join(files_of(techniques, True).values()).splitlines()
         return tuple(line for line in lines if not line.strip().startswith("//"))
 
-    assert len({code(*each) for each in builds.items()}) == len(BUILDS)
+    one_off = [each for each in SWITCHES if len(each.names()) >= 3]
+    assert len(set(map(code, one_off))) == 5
 
 
 def test_pointers_and_tables_appear_only_when_asked_for(builds):

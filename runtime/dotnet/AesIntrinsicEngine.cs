@@ -27,6 +27,8 @@ namespace Limbsmith
         {
         }
 
+        internal static bool IsSupported => X86.Aes.IsSupported;
+
         Span<Vector128<byte>> Keys => MemoryMarshal.Cast<uint, Vector128<byte>>(RoundKeys).Slice(0, Rounds + 1);
 
         Span<Vector128<byte>> InverseKeys =>

@@ -8,15 +8,7 @@ namespace Limbsmith
     {
         internal static BlockEngine NewEngine(byte[] key)
         {
-#if NET
-            if (System.Runtime.Intrinsics.X86.Aes.IsSupported)
-                return Keyed(new AesIntrinsicEngine(), key);
-#endif
-            return Keyed(new AesEngine(), key);
-        }
-
-        static BlockEngine Keyed(BlockEngine engine, byte[] key)
-        {
+            BlockEngine engine = AesEngine.Fastest();
             int keyWords = key.Length / 4, rounds = keyWords + 6;
             Span<uint> words = engine.RoundKeys;
             new Span<byte>(key).CopyTo(MemoryMarshal.AsBytes(words));

@@ -131,7 +131,10 @@ namespace Limbsmith
 
         public virtual void Dispose()
         {
-            CryptographicOperations.ZeroMemory(MemoryMarshal.AsBytes(new Span<uint>(State)));
+            // The number of rounds stays, since it bounds the reads of a kernel that another thread is still in.
+            Span<byte> bytes = MemoryMarshal.AsBytes(new Span<uint>(State));
+            CryptographicOperations.ZeroMemory(bytes.Slice(0, 4 * RoundsAt));
+            CryptographicOperations.ZeroMemory(bytes.Slice(4 * (RoundsAt + 1)));
         }
     }
 

@@ -51,7 +51,7 @@ namespace Limbsmith
             return input.Length;
         }
 
-        /// <summary>Moves the held block and all but the last of the input to the output, and holds that last.</summary>
+        /// <summary>Moves the held block and the input to the output, but for the last block, which it holds.</summary>
         Span<byte> Delayed(Span<byte> input, Span<byte> output)
         {
             int passed = input.Length - Block;

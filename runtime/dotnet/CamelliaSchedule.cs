@@ -37,7 +37,7 @@ namespace Limbsmith
 
         internal static unsafe BlockEngine NewEngine(byte[] key)
         {
-            BlockEngine engine = new CamelliaEngine();
+            BlockEngine engine = CamelliaEngine.Fastest();
             ulong* halves = stackalloc ulong[8];
             var values = new Span<ulong>(halves, 8);
             values.Clear();
@@ -58,6 +58,7 @@ namespace Limbsmith
                 subkeys[K10] = Subkey(values, KL, K10Rotation + 64);
             CryptographicOperations.ZeroMemory(MemoryMarshal.AsBytes(values));
             engine.Rounds = isShort ? 18 : 24;
+            engine.Arrange();
             return engine;
         }
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from limbsmith.generator.ciphers.program import Program
 from limbsmith.generator.ir import Table
+from limbsmith.generator.isa.csharp import camellia
 from limbsmith.generator.isa.csharp.aes import IN_FLIGHT, IntrinsicAes
 from limbsmith.generator.isa.csharp.word_engines import WordEngine, word_engine
 from limbsmith.generator.isa.csharp.words import statements, table_field, table_local
@@ -55,11 +56,13 @@ def ciphers_piece(ciphers: Sequence[str], request: ManagedRequest) -> ManagedPie
     choices = {}
     for cipher in ciphers:
         engine = word_engine(cipher, request.target, request.direct_lookups)
-        files |= _cipher_files(engine, request)
+        # A request for tables gets Camellia's on every processor.
+        has_intrinsics = cipher == AES or not request.direct_lookups
+        files |= _cipher_files(engine, request, has_intrinsics)
         choices[cipher] = {"method": engine.method, "batch": engine.design.batch}
-    if AES in ciphers:
-        files |= _intrinsic_files(request)
-        choices[AES]["intrinsics"] = "AES-NI, where the runtime has it"
+        if has_intrinsics:
+            files |= _aes_intrinsics(request) if cipher == AES else _camellia_intrinsics(request)
+            choices[cipher]["intrinsics"] = "AES-NI, where the runtime has it"
     return ManagedPiece(files, choices=choices, assumptions=[*_ASSUMPTIONS, *[_LOOKUPS] * request.direct_lookups])
 
 
@@ -68,7 +71,7 @@ def _rendered(template: str, request: ManagedRequest, **values: Any) -> str:  # 
     return with_banner(body, request)
 
 
-def _cipher_files(engine: WordEngine, request: ManagedRequest) -> dict[str, str]:
+def _cipher_files(engine: WordEngine, request: ManagedRequest, has_intrinsics: bool) -> dict[str, str]:
     cipher, techniques = engine.design.cipher, request.techniques
     name, title = cipher.title(), TITLES[cipher]
     kernels = [_word_kernel(program, blocks, techniques) for (_, blocks), program in engine.programs.items()]
@@ -78,7 +81,14 @@ def _cipher_files(engine: WordEngine, request: ManagedRequest) -> dict[str, str]
         f"Managed{name}.cs": _rendered("ManagedCipher.cs", request, name=name, title=title, base=base),
         f"{name}Schedule.cs": runtime_source(f"{name}Schedule.cs", request),
         f"{name}Engine.cs": _rendered(
-            "WordEngine.cs", request, name=name, title=title, design=engine.design, kernels=kernels, tables=tables
+            "WordEngine.cs",
+            request,
+            name=name,
+            title=title,
+            design=engine.design,
+            kernels=kernels,
+            tables=tables,
+            has_intrinsics=has_intrinsics,
         ),
     }
 
@@ -95,7 +105,7 @@ def _table(table: Table, techniques: Techniques) -> _Table:
     return _Table(table_field(table), table_local(table), element, kind, entries)
 
 
-def _intrinsic_files(request: ManagedRequest) -> dict[str, str]:
+def _aes_intrinsics(request: ManagedRequest) -> dict[str, str]:
     aes, widths = IntrinsicAes(request.techniques.pointers), (IN_FLIGHT, 1)
     methods = [
         *(
@@ -108,4 +118,18 @@ def _intrinsic_files(request: ManagedRequest) -> dict[str, str]:
     return {
         "AesIntrinsicEngine.cs": runtime_source("AesIntrinsicEngine.cs", request),
         "AesIntrinsicEngine.Rounds.cs": _rendered("AesIntrinsicEngine.Rounds.cs", request, methods=methods),
+    }
+
+
+def _camellia_intrinsics(request: ManagedRequest) -> dict[str, str]:
+    rounds = _rendered(
+        "CamelliaIntrinsicEngine.Rounds.cs",
+        request,
+        on_halves={"S1": camellia.substitute(), "F": camellia.feistel()},
+        batch=camellia.BATCH,
+        batch_lines=camellia.batch(request.techniques.pointers),
+    )
+    return {
+        "CamelliaIntrinsicEngine.cs": runtime_source("CamelliaIntrinsicEngine.cs", request),
+        "CamelliaIntrinsicEngine.Rounds.cs": rounds,
     }
