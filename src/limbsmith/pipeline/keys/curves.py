@@ -22,6 +22,11 @@ _NAMES = {
 _BINARY = "Limbsmith has only curves over prime fields."
 
 
+def oid_of(curve: Curve) -> str | None:
+    """A user's own curve has none."""
+    return next((oid for oid, name in _NAMES.items() if (known := find_curve(name)) and known.name == curve.name), None)
+
+
 def curve_of(parameters: Element | None) -> Curve:
     if parameters is None or parameters.tag not in (der.OID, der.SEQUENCE):
         raise BadInputError("it is an EC key that does not say what its curve is.")
