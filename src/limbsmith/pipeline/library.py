@@ -1,4 +1,4 @@
-"""`limbsmith build`: kernels and the C runtime, as a folder that needs no Python."""
+"""`limbsmith build`: kernels and the C runtime, as a folder that needs no Python. C# is left to dotnet/library.py."""
 
 import shutil
 import tempfile
@@ -15,10 +15,12 @@ from limbsmith.pipeline.check import (
     silent,
 )
 from limbsmith.pipeline.configuration import SPEED, Configuration, resolve
+from limbsmith.pipeline.dotnet.library import build_managed_library
 from limbsmith.pipeline.export import Destination, check_writable, write_files, writing_to
 from limbsmith.pipeline.planning.budget import Plan, choose_plan
 from limbsmith.pipeline.report import KernelEntry, Manifest, Report
 from limbsmith.targets.errors import BadInputError
+from limbsmith.targets.managed import is_managed
 from limbsmith.verify.families import toolchain_for
 
 
@@ -40,6 +42,10 @@ def build_library(
     destination = Destination(Path(output))
     if destination.earlier and not destination.earlier.library:
         raise BadInputError(f"{destination.folder} holds single kernels; choose another folder.")
+    if is_managed(request.target):
+        if keep_image:
+            raise BadInputError(f"--keep-image means nothing for the target {request.target.name}, which links no ELF.")
+        return build_managed_library(request, destination, known_answers, progress)
     if keep_image:
         check_writable(Path(keep_image).parent)
     toolchain_for(request.target).tool("gcc")

@@ -23,6 +23,7 @@ from limbsmith.targets.target import Target, target_from_table
 from limbsmith.targets.techniques import Techniques, techniques_named
 from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS
+from limbsmith.verify.isa.csharp.family import ASSUMED as ASSUMED_OF_CSHARP
 from limbsmith.verify.verdict import FunctionVerdict, KernelVerdict
 
 FORMAT = 1
@@ -36,13 +37,6 @@ _ASSUMED_OF_TEXT = (
     "The compiler is trusted: the proof covers the C text, not the machine code that is made from it.",
     "The compiler adds no branch or address that depends on the data, and the core multiplies in constant time.",
     "An int has 16 or 32 bits, and the parser and the verifier are right.",
-)
-_ASSUMED_OF_CSHARP = (
-    "The C# compiler and the JIT are trusted: the proof covers the C# text, not the IL or the machine code.",
-    "They add no branch or address that depends on the data, and the processor multiplies in constant time.",
-    "The primitives in Limb.cs do what their comments say: they are pinned by a digest and tested, not proved.",
-    "No other file that you compile with these adds to the class Kernels, or declares a type that they name.",
-    "The parser and the verifier are right.",
 )
 _ASSUMED = (
     "The caller keeps to each kernel's input range, overlap rule and limb alignment.",
@@ -215,7 +209,7 @@ def _failing_input(values: Mapping[str, str] | None) -> Iterator[str]:
 
 def _kernel_assumptions(manifest: Manifest) -> Iterator[str]:
     if is_managed(manifest.target):
-        yield from _ASSUMED_OF_CSHARP
+        yield from ASSUMED_OF_CSHARP
     else:
         yield from _ASSUMED_OF_TEXT if trusts_compiler(manifest.target) else _ASSUMED_OF_BYTES
     yield from _ASSUMED
