@@ -61,6 +61,7 @@ namespace Limbsmith
             return true;
         }
 
-        private static int FromEnd(byte[] number, int place) => place > number.Length ? 0 : number[number.Length - place];
+        private static int FromEnd(byte[] number, int place) =>
+            place > number.Length ? 0 : number[number.Length - place];
     }
 }

@@ -39,7 +39,8 @@ namespace Limbsmith
 
         ~CurveKey() => Wipe();
 
-        internal byte[] PrivateKey =>
+        // Whoever reads it must keep this object alive meanwhile, or the finalizer may wipe it.
+        private byte[] PrivateKey =>
             privateKey ?? throw new CryptographicException("This object holds only the public half of a key pair.");
 
         internal static CurveKey Generate(PrimeCurve curve, bool isExplicit)
@@ -94,6 +95,7 @@ namespace Limbsmith
                 if (!explicitly && PrivateKey.Length > length && PrivateKey[0] != 0) length++;
                 d = new byte[explicitly ? PrivateKey.Length : length];
                 CopyNumber(PrivateKey, d);
+                GC.KeepAlive(this);
             }
             var q = new ECPoint { X = new byte[length], Y = new byte[length] };
             Curve.Export(point, q.X, q.Y);
@@ -101,6 +103,18 @@ namespace Limbsmith
         }
 
         internal CurveKey PublicHalf() => new CurveKey(Curve, isExplicit, false) { point = point };
+
+        internal void Sign(ReadOnlySpan<byte> digest, Span<byte> signature)
+        {
+            Curve.Sign(PrivateKey, digest, signature);
+            GC.KeepAlive(this);
+        }
+
+        internal void Agree(ReadOnlySpan<byte> encoded, ECPoint peer, Span<byte> secret)
+        {
+            Curve.Agree(PrivateKey, encoded, peer.X, peer.Y, secret);
+            GC.KeepAlive(this);
+        }
 
         internal bool Verify(ReadOnlySpan<byte> digest, ReadOnlySpan<byte> signature)
         {

@@ -1,11 +1,10 @@
 using System;
 using System.Runtime.CompilerServices;
-using System.Security.Cryptography;
 
 namespace Limbsmith
 {
     /// <summary>A place in an array of little-endian limbs: a pointer, or else a span that checks each use.</summary>
-    internal readonly unsafe ref struct Limbs
+    internal unsafe ref struct Limbs
     {
         internal const int Bits = 64;
 
@@ -19,7 +18,8 @@ namespace Limbsmith
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public static Limbs operator +(Limbs limbs, int offset) => new Limbs(limbs.Raw + offset);
 #else
-        internal readonly Span<ulong> Raw;
+        // Not readonly, since mcs would then refuse writes through it.
+        internal Span<ulong> Raw;
 
         internal Limbs(ulong* start, int length) { Raw = new Span<ulong>(start, length); }
 
@@ -112,21 +112,6 @@ namespace Limbsmith
                 bytes[i] = (byte)(piece & 0xFF);
 #endif
             }
-        }
-
-        /// <summary>Clears a workspace, and then the stack where the kernels that used it kept their words.</summary>
-        internal static void Forget(ulong* workspace, int length)
-        {
-            CryptographicOperations.ZeroMemory(new Span<byte>(workspace, length * sizeof(ulong)));
-            ClearStack();
-        }
-
-        [MethodImpl(MethodImplOptions.NoInlining)]
-        private static void ClearStack()
-        {
-            const int depth = 8192;
-            byte* area = stackalloc byte[depth];
-            CryptographicOperations.ZeroMemory(new Span<byte>(area, depth));
         }
     }
 }

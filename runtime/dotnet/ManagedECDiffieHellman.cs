@@ -194,7 +194,7 @@ namespace Limbsmith
             CurveKey key = holder.Key;
             bytesWritten = 0;
             if (destination.Length < key.Curve.Field.Bytes) return false;
-            key.Curve.Agree(key.PrivateKey, encoded, point.X, point.Y, destination);
+            key.Agree(encoded, point, destination);
             bytesWritten = key.Curve.Field.Bytes;
             return true;
         }

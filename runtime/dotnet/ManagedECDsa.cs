@@ -47,7 +47,7 @@ namespace Limbsmith
             if (hash == null) throw new ArgumentNullException(nameof(hash));
             CurveKey key = SigningKey();
             var signature = new byte[2 * key.Curve.Order.Bytes];
-            key.Curve.Sign(key.PrivateKey, hash, signature);
+            key.Sign(hash, signature);
             return signature;
         }
 
@@ -58,7 +58,7 @@ namespace Limbsmith
             int length = 2 * key.Curve.Order.Bytes;
             bytesWritten = 0;
             if (destination.Length < length) return false;
-            key.Curve.Sign(key.PrivateKey, hash, destination);
+            key.Sign(hash, destination);
             bytesWritten = length;
             return true;
         }
@@ -78,7 +78,10 @@ namespace Limbsmith
 #if NET
         /// <inheritdoc/>
         protected override bool TrySignHashCore(
-            ReadOnlySpan<byte> hash, Span<byte> destination, DSASignatureFormat signatureFormat, out int bytesWritten) =>
+            ReadOnlySpan<byte> hash,
+            Span<byte> destination,
+            DSASignatureFormat signatureFormat,
+            out int bytesWritten) =>
             signatureFormat == DSASignatureFormat.IeeeP1363FixedFieldConcatenation
                 ? TrySignHash(hash, destination, out bytesWritten)
                 : base.TrySignHashCore(hash, destination, signatureFormat, out bytesWritten);

@@ -1,4 +1,6 @@
 using System;
+using System.Runtime.CompilerServices;
+using System.Security.Cryptography;
 
 namespace Limbsmith
 {
@@ -8,6 +10,9 @@ namespace Limbsmith
     // top. So no digit is ever zero, and a table needs only the entries whose highest sign is +.
     internal abstract unsafe partial class PrimeCurve
     {
+        // How much stack is cleared after an operation, for each limb of a number.
+        private const int StackBytesPerLimb = 2048;
+
         private enum Turn { First, Middle, Last }
 
         protected virtual Limbs Comb => throw Ring.Absent();
@@ -34,7 +39,7 @@ namespace Limbsmith
             }
             finally
             {
-                Limbs.Forget(memory, length);
+                Forget(memory, length);
             }
         }
 
@@ -66,8 +71,22 @@ namespace Limbsmith
             }
             finally
             {
-                Limbs.Forget(memory, length);
+                Forget(memory, length);
             }
+        }
+
+        /// <summary>Clears a workspace, and then the stack where the kernels that used it kept their words.</summary>
+        private void Forget(ulong* workspace, int length)
+        {
+            CryptographicOperations.ZeroMemory(new Span<byte>(workspace, length * sizeof(ulong)));
+            ClearStack(StackBytesPerLimb * scalarLimbs);
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        private static void ClearStack(int bytes)
+        {
+            byte* area = stackalloc byte[bytes];
+            CryptographicOperations.ZeroMemory(new Span<byte>(area, bytes));
         }
 
         // (U, V) = scalar * (U, V), both affine, by fixed windows of w bits. Until the last window the sum is a

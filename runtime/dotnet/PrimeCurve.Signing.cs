@@ -51,11 +51,12 @@ namespace Limbsmith
             }
             finally
             {
-                Limbs.Forget(memory, length);
+                Forget(memory, length);
             }
         }
 
-        // False if the nonce cannot be used. It is then thrown away, so that much may show. Three free scalars follow k.
+        // False if the nonce cannot be used. It is then thrown away, so that much may show.
+        // There is room for three more scalars after k.
         private bool SignWithNonce(Limbs work, Limbs key, Limbs e, Limbs k, Span<byte> signature)
         {
             Limbs r = k + scalarLimbs, s = r + scalarLimbs, spare = s + scalarLimbs;

@@ -66,7 +66,8 @@ namespace Limbsmith
                 }
                 else
                 {
-                    Combine(work, baseDigits, keyDigits, new Limbs(kept, multiples.Length), plan.Pieces, plan.PieceBits);
+                    table = new Limbs(kept, multiples.Length);
+                    Combine(work, baseDigits, keyDigits, table, plan.Pieces, plan.PieceBits);
                 }
                 return !(work + z).IsPubliclyZero(count) && Matches(work, r, s);
             }
