@@ -59,7 +59,7 @@ namespace Limbsmith
 
         internal static CurveKey Import(PrimeCurve curve, ECParameters parameters)
         {
-            CheckLengths(parameters);
+            CheckLengths(parameters, curve.Order.Bytes);
             ulong[] given = null;
             if (parameters.Q.X != null)
             {
@@ -139,8 +139,9 @@ namespace Limbsmith
             pin.Free();
         }
 
-        // The rules of ECParameters.Validate on .NET. Mono's does not take D without Q.
-        private static void CheckLengths(ECParameters parameters)
+        // The rules of ECParameters.Validate on .NET, except that D may always have the order's length. Mono's own
+        // does not take D without Q.
+        private static void CheckLengths(ECParameters parameters, int orderBytes)
         {
             byte[] x = parameters.Q.X, y = parameters.Q.Y, d = parameters.D;
             if (x == null && y == null && d != null) return;
@@ -148,9 +149,10 @@ namespace Limbsmith
             {
                 throw new CryptographicException("A key needs D, or Q.X and Q.Y of one length, or all three.");
             }
-            if (d != null && d.Length != (parameters.Curve.IsNamed ? x : parameters.Curve.Order).Length)
+            int usual = (parameters.Curve.IsNamed ? x : parameters.Curve.Order).Length;
+            if (d != null && d.Length != usual && d.Length != orderBytes)
             {
-                throw new CryptographicException("D must be as long as Q.X, or on an explicit curve as long as Order.");
+                throw new CryptographicException("D must be as long as the curve's order, or as Q.X on a named curve.");
             }
         }
 

@@ -15,7 +15,6 @@ namespace Limbsmith
         internal readonly int Bits, Bytes, Count;
         private readonly int batches, entryLimbs, stateLimbs;
 
-        /// <summary>With no batches of divsteps, it inverts by an addition chain.</summary>
         protected Ring(int bits, int count, int keptPowers, int batches, int entryLimbs, int stateLimbs)
         {
             Bits = bits;
@@ -33,7 +32,6 @@ namespace Limbsmith
         internal abstract Limbs Modulus { get; }
         internal virtual Limbs One => throw Absent();
         protected virtual Limbs InversionE => throw Absent();
-        protected virtual byte[] InverseChain => throw Absent();
 
         /// <summary>Returns the borrow.</summary>
         internal abstract uint Sub(Limbs result, Limbs a, Limbs b);
@@ -95,18 +93,12 @@ namespace Limbsmith
             }
         }
 
-        /// <summary>Scaled in and scaled out, in constant time.</summary>
+        /// <summary>Scaled in and scaled out, in constant time, by Bernstein and Yang's divsteps.</summary>
         internal void Invert(Limbs a, Limbs scratch)
         {
-            if (batches == 0) Power(a, InverseChain, scratch);
-            else InvertByDivsteps(a, scratch);
-        }
-
-        // Bernstein and Yang's. A signed number has one more limb, which is zero or all ones.
-        private void InvertByDivsteps(Limbs a, Limbs state)
-        {
+            // A signed number has one more limb, which is zero or all ones.
             int second = Count + 1;
-            Limbs lowerRow = state + 2 * entryLimbs;
+            Limbs state = scratch, lowerRow = state + 2 * entryLimbs;
             Limbs fg = state + stateLimbs, de = fg + 2 * second, spare = de + 2 * second;
 
             // (f, g) = (N, a), d = 0 and delta = 1/2. The first e holds the scaling, and the powers of two that the

@@ -115,7 +115,9 @@ class Ring:
             group, plan = divsteps_group(
                 self._prefix, part.stem, self.modulus, self.bits, self.r_bits, tier != "fast", self.target
             )
-            if (time := sum(count * group.time(symbol) for symbol, count in plan.calls.items())) < self.times["invert"]:
+            time = sum(count * group.time(symbol) for symbol, count in plan.calls.items())
+            # A count of C# steps flatters products: at 192 bits a chain looks shorter, and takes four times as long.
+            if time < self.times["invert"] or self.target.isa == "csharp":
                 self.adopt(group, {name: symbol.removesuffix(f"_{ADX}") for name, symbol in plan.symbols.items()})
                 self.times["invert"], self.inversion = time, "safegcd"
                 part.sources.append("ls_ring_divsteps")
