@@ -91,6 +91,9 @@ class ManagedArithmetic:
             return Value(x.type, self._shift(x, self.implicit(y, "int"), left=operator == "<<"), constant)
         kind = self._operand_type(x, y)
         first, second = self.cast(x, kind).pattern, self.cast(y, kind).pattern
+        if operator == "&" and kind == "ulong" and y.constant and known(self.cast(y, kind)) == 0xFFFFFFFF:
+            # As a cast, it shares its cut with a shift of the same word by 32.
+            return self.cast(self.cast(Value(kind, first, constant), "uint"), kind)
         if operator in _LOGIC:
             return Value(kind, self.unsigned.logic(_LOGIC[operator], first, second), constant)
         if operator == "*":
