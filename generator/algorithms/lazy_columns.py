@@ -5,6 +5,7 @@ own column, a word with room to spare. A column at or above 2^w folds down as it
 are carries propagated, once, however many products and operands went in.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -88,7 +89,12 @@ def suits(m: Builder, modulus: int, limbs: int) -> bool:
 def reduce(m: Builder, terms: Sequence[Term], modulus: int) -> list[Word]:
     """The sum of the terms mod N, of which one at least is a product. Operands may have any value."""
     columns = _Columns(m, modulus)
-    columns.gather(terms)
+    # A factor of 2 comes free with each addition. An odd one is applied once, to the sum.
+    common = math.gcd(*(term.coefficient for term in terms))
+    odd = common // (common & -common)
+    columns.gather([Term(coefficient // odd, factors) for coefficient, factors in terms])
+    columns.lift_above_zero()
+    columns.multiply(odd)
     words, negative = columns.carried()
     return add_back(m, words, negative, m.words(modulus, len(words)))
 
@@ -140,7 +146,7 @@ class _Columns:
         for offset, digit in self._digits.items():
             self._add(place + offset, column, digit)
 
-    def _lift_above_zero(self) -> None:
+    def lift_above_zero(self) -> None:
         """Adds a multiple of N, spread so that no column is negative, even after the last fold."""
         columns = [self._columns[place] for place in range(self._count)]
         if min(*self._digits.values(), *(column.least for column in columns)) >= 0:
@@ -151,6 +157,10 @@ class _Columns:
             bias = floor + (rest >> _HALF * place) % _BASE
             self._add(place, _constant(bias))
 
+    def multiply(self, factor: int) -> None:
+        for place in range(self._count):
+            self._columns[place] = self._sum(_Column(), self._columns[place], factor)
+
     def carried(self) -> tuple[list[Word], Word]:
         """V - (q + 1) N modulo 2^w, and its sign as a mask, where q is what the top column of V holds beyond 2^w.
 
@@ -158,7 +168,6 @@ class _Columns:
         """
         m, top = self._m, self._count - 1
         m.comment("Subtract N once more than the top column asks for")
-        self._lift_above_zero()
         self._columns[top], quotient = self._halves(self._columns[top])
         self._fold(self._sum(quotient, _constant(1)), 0)
         m.comment("Propagate the carries")

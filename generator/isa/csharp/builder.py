@@ -24,9 +24,19 @@ UNREAD = Symbol("<unread>")
 class ManagedBuilder(PortableBuilder):
     def __init__(self) -> None:
         super().__init__(64)
+        self._copies: dict[Value, Value] = {}
+
+    def _in_local(self, word: Word) -> Word:
+        """The JIT copies an argument that it inlines, unless that is a local or a constant."""
+        if isinstance(word, int) or not word.home:
+            return word
+        if word not in self._copies:
+            self._copies[word] = self._compute(COPY, self.fresh(word.limit), word)
+        return self._copies[word]
 
     def _pair(self, mnemonic: str, low: Value, high: Value, *operands: Word) -> tuple[Value, Value]:
-        self.emit(mnemonic, Slot(writes=low), Slot(writes=high), *map(self._operand, operands))
+        arguments = [self._operand(self._in_local(word)) for word in operands]
+        self.emit(mnemonic, Slot(writes=low), Slot(writes=high), *arguments)
         return low, high
 
     def add_word(self, x: Word, y: Word, carry: Carry | None, subtract: bool = False) -> tuple[Value, Carry]:
@@ -45,9 +55,8 @@ class ManagedBuilder(PortableBuilder):
         return self._compute(MINUS if times < 0 else PLUS, self.fresh(), x, multiple)
 
     def halves(self, word: Word) -> tuple[Value, Value]:
-        if isinstance(word, Value) and word.home:
-            # Only halves of the same reading of a cell are known to the proof as parts of one word.
-            word = self._compute(COPY, self.fresh(), word)
+        # Only halves of the same reading of a cell are known to the proof as parts of one word.
+        word = self._in_local(word)
         return self._compute(LOW_HALF, self.fresh(self.ones >> 32), word), self.shift(word, "lsr", 32)
 
     def multiply_low(self, x: Word, y: Word) -> Value:

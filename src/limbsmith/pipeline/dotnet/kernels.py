@@ -8,19 +8,13 @@ from limbsmith.generator.kernel import Kernel
 from limbsmith.pipeline.dotnet.piece import ManagedRequest, runtime_source, with_banner
 from limbsmith.pipeline.render import render
 from limbsmith.targets.contract import Contract
+from limbsmith.targets.csharp_names import KEYWORDS
 from limbsmith.targets.errors import BadInputError, quoted
 from limbsmith.targets.techniques import Techniques
 
 PRIMITIVES = "Limb.cs"
-# Keywords, the names that a kernel's file uses, and the methods that every class inherits.
-_TAKEN = """
-    abstract as base bool break byte case catch char checked class const continue decimal default delegate do double
-    else enum event explicit extern false finally fixed float for foreach goto if implicit in int interface internal is
-    lock long namespace new null object operator out override params private protected public readonly ref return sbyte
-    sealed short sizeof stackalloc static string struct switch this throw true try typeof uint ulong unchecked unsafe
-    ushort using virtual void volatile while
-    Kernels Limb MethodImpl Span Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString
-"""
+# Names that a kernel's file uses, and the methods that every class inherits.
+_TAKEN = "Kernels Limb MethodImpl Span Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString"
 
 
 class _Method(NamedTuple):
@@ -37,7 +31,7 @@ def kernel_files(
     for kernel in kernels:
         symbol = kernel.contract.symbol
         # Some file systems would take limb.cs for the primitives.
-        if symbol in _TAKEN.split() or f"{symbol}.cs".lower() == PRIMITIVES.lower():
+        if symbol in KEYWORDS.union(_TAKEN.split()) or f"{symbol}.cs".lower() == PRIMITIVES.lower():
             raise BadInputError(f"The symbol {quoted(symbol)} is reserved in C#; choose another.")
         request = ManagedRequest(namespace, techniques, False, kernel.backend.target, command)
         if not files:
