@@ -16,6 +16,7 @@ LINT_PACKAGES := clang-format clang-tidy $(PEER_PACKAGES)
 DRIVERS := $(wildcard verify/isa/*/*.c)
 PEERS := $(wildcard src/limbsmith/peers/*.c)
 C_SOURCES := $(wildcard runtime/*.h runtime/*/*.[ch] verify/*.h verify/library/*.c src/limbsmith/peers/*.h) $(DRIVERS) $(PEERS)
+CS_SOURCES := $(wildcard runtime/dotnet/*.cs verify/*/*.cs verify/isa/*/*.cs src/limbsmith/peers/*.cs)
 WARNINGS := -Wall -Wextra -Werror
 # Runs the command after it with the SDK that the script finds or installs.
 WITH_SDK := root=$$($(BIN)/python scripts/install-dotnet) && DOTNET_ROOT="$$root"
@@ -63,6 +64,7 @@ lint: setup ## Run the linters and the type checker
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	clang-format --dry-run --Werror $(C_SOURCES)
+	@$(WITH_SDK) scripts/lint-csharp $(CS_SOURCES)
 	$(BIN)/python scripts/export-runtime build/lint
 	clang-tidy --quiet generated/x86-64/src/*.c build/lint/src/*.c -- -std=c99 $(WARNINGS)
 	clang-tidy --quiet $(DRIVERS) -- -Iverify $(WARNINGS)

@@ -76,6 +76,7 @@ CIPHERS = {
     "cipher-x86-64": _recipe("x86-64", ["aes-ctr"]),
     "cipher-c": _recipe("c", ["aes", "camellia-ctr"], "prefix = 'acme'", "lookups = 'direct'"),
 }
+_MANAGED = {"dotnet": "target = 'dotnet'"}
 
 
 def write_sources(configuration, folder):
@@ -111,7 +112,7 @@ class Libraries:
         with self._lock(name):
             if not folder.exists():
                 assert not recipe.exists(), f"the build of {name} failed in an earlier test"
-                recipe.write_text({**_NATIVE, **EMULATED, **CIPHERS}[name])
+                recipe.write_text({**_NATIVE, **EMULATED, **CIPHERS, **_MANAGED}[name])
                 configuration = api.read_configuration(recipe)
                 if name in _NATIVE:
                     library = write_sources(configuration, folder)

@@ -34,6 +34,9 @@ def test_an_install_runs_kernel_and_build(tmp_path, route):
     site = tmp_path / "site"
     python("-m", "pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--target", site, source)
     shutil.rmtree(project)
+    managed = [path.relative_to(ROOT) for name in SHIPPED[1:] for path in (ROOT / name).rglob("*.cs*")]
+    assert managed
+    assert [path for path in managed if not (site / "limbsmith" / path).is_file()] == []
 
     outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site), "XDG_CACHE_HOME": str(tmp_path)}}
     assert python("-c", "import limbsmith.verify as v; print(v.__file__)", **outside).startswith(str(site))

@@ -54,28 +54,28 @@ namespace LimbsmithDriver
         {
             switch (verb)
             {
-            case "new":
-                return new[] { Hold(Members.Construct((string)values[0], values.Skip(1).ToArray())) };
-            case "call":
-                return new Call(values).Once().Select(Show);
-            case "repeat":
-                return new[] { Show(new Call(values.Skip(1).ToArray()).BytesAllocatedBy((long)values[0])) };
-            case "get":
-                return new[] { Show(Members.Field(values[0], (string)values[1]).GetValue(values[0])) };
-            case "set":
-                FieldInfo field = Members.Field(values[0], (string)values[1]);
-                field.SetValue(values[0], Members.Converted(values[2], field.FieldType));
-                return new[] { Show(null) };
-            case "hold":
-                return new[] { Hold(values[0]) };
-            case "show":
-                return new[] { Show(values[0]) };
-            case "watch":
-                return new[] { Hold(new Memory(values[0])) };
-            case "dump":
-                return new[] { Show(((Memory)values[0]).Dump()) };
-            default:
-                throw new MissingMemberException("The driver has no verb " + verb);
+                case "new":
+                    return new[] { Hold(Members.Construct((string)values[0], values.Skip(1).ToArray())) };
+                case "call":
+                    return new Call(values).Once().Select(Show);
+                case "repeat":
+                    return new[] { Show(new Call(values.Skip(1).ToArray()).BytesAllocatedBy((long)values[0])) };
+                case "get":
+                    return new[] { Show(Members.Field(values[0], (string)values[1]).GetValue(values[0])) };
+                case "set":
+                    FieldInfo field = Members.Field(values[0], (string)values[1]);
+                    field.SetValue(values[0], Members.Converted(values[2], field.FieldType));
+                    return new[] { Show(null) };
+                case "hold":
+                    return new[] { Hold(values[0]) };
+                case "show":
+                    return new[] { Show(values[0]) };
+                case "watch":
+                    return new[] { Hold(new Memory(values[0])) };
+                case "dump":
+                    return new[] { Show(((Memory)values[0]).Dump()) };
+                default:
+                    throw new MissingMemberException("The driver has no verb " + verb);
             }
         }
 
@@ -84,29 +84,29 @@ namespace LimbsmithDriver
             string rest = word.Substring(1);
             switch (word[0])
             {
-            case 'n':
-                return null;
-            case 't':
-            case 'f':
-                return word[0] == 't';
-            case 'i':
-                return long.Parse(rest, CultureInfo.InvariantCulture);
-            case 'x':
-                var bytes = new byte[rest.Length / 2];
-                for (int index = 0; index < bytes.Length; index++)
-                    bytes[index] = Convert.ToByte(rest.Substring(2 * index, 2), 16);
-                return bytes;
-            case 's':
-                return rest;
-            case 'h':
-                return Held[int.Parse(rest)];
-            case 'p':
-                int[] numbers = rest.Split(',').Select(each => int.Parse(each)).ToArray();
-                return new Slice((byte[])Held[numbers[0]], numbers[1], numbers[2]);
-            case 'o':
-                return Missing.Value;
-            default:
-                throw new MissingMemberException("The driver has no kind of value " + word[0]);
+                case 'n':
+                    return null;
+                case 't':
+                case 'f':
+                    return word[0] == 't';
+                case 'i':
+                    return long.Parse(rest, CultureInfo.InvariantCulture);
+                case 'x':
+                    var bytes = new byte[rest.Length / 2];
+                    for (int index = 0; index < bytes.Length; index++)
+                        bytes[index] = Convert.ToByte(rest.Substring(2 * index, 2), 16);
+                    return bytes;
+                case 's':
+                    return rest;
+                case 'h':
+                    return Held[int.Parse(rest)];
+                case 'p':
+                    int[] numbers = rest.Split(',').Select(each => int.Parse(each)).ToArray();
+                    return new Slice((byte[])Held[numbers[0]], numbers[1], numbers[2]);
+                case 'o':
+                    return Missing.Value;
+                default:
+                    throw new MissingMemberException("The driver has no kind of value " + word[0]);
             }
         }
 
@@ -226,7 +226,8 @@ namespace LimbsmithDriver
             arguments = values.Skip(2).ToArray();
             string name = (string)values[1];
             Type type = receiver is string named ? Members.TypeNamed(named) : receiver.GetType();
-            var overloads = type.GetMethods().Where(each => each.Name == name && each.IsStatic == (receiver is string));
+            BindingFlags kind = receiver is string ? BindingFlags.Static : BindingFlags.Instance;
+            var overloads = type.GetMember(name, MemberTypes.Method, BindingFlags.Public | kind).Cast<MethodInfo>();
             MethodInfo method = Members.Choose(overloads, type.Name + "." + name, arguments);
             if (!Stubs.TryGetValue(method, out stub))
                 Stubs[method] = stub = Emit(method);

@@ -128,12 +128,12 @@ def _folder(work: Path, runtime: Runtime) -> Path:
 
 class Driver:
     def __init__(self, host: Host, namespace: str, process: "subprocess.Popen[bytes]", errors: IO[bytes]) -> None:
-        self.host, self._namespace, self._process, self._errors = host, namespace, process, errors
+        self.host, self.namespace, self._process, self._errors = host, namespace, process, errors
         self.is_dotnet = host.runtime.name == DOTNET
 
     def own(self, name: str) -> Remote:
         """One of the library's types. Calling it constructs one."""
-        return Remote(self, f"s{self._namespace}.{name}")
+        return Remote(self, f"s{self.namespace}.{name}")
 
     def system(self, name: str, namespace: str = CRYPTOGRAPHY) -> Remote:
         return Remote(self, f"s{namespace}.{name}")

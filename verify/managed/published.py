@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
+from limbsmith.targets.cipher import BLOCK
 from limbsmith.verify.cipher_vectors import Block, Message
 from limbsmith.verify.library.checks.published import Files
 from limbsmith.verify.library.reference import digest_of
@@ -37,17 +38,25 @@ def curve_file_checks(checks: KeyChecks, files: Files, most: int | None) -> Chec
 
 def _cipher_cases(checks: CipherChecks, records: Sequence[Block | Message]) -> Cases:
     driver, algorithm = checks.driver, checks.keyed(records[0].key)
-    for record in records:
-        yield vars(record)
-        algorithm.set_Key(record.key)
-        if isinstance(record, Message):
-            transform = algorithm.CreateCtr(driver.span(record.counter))
-            same(checks.through(transform.Xor, record.plaintext), record.ciphertext)
-            continue
-        buffer = driver.span(record.plaintext)
-        for method, expected in ("EncryptBlocks", record.ciphertext), ("DecryptBlocks", record.plaintext):
-            driver.repeat(record.steps, algorithm, method, buffer, buffer)
-            same(buffer.read(), expected)
+    for message in (each for each in records if isinstance(each, Message)):
+        yield vars(message)
+        transform = checks.keyed(message.key).CreateCtr(driver.span(message.counter))
+        same(checks.through(transform.Xor, message.plaintext), message.ciphertext)
+
+    # Blocks that share a key go in one call.
+    batches: dict[tuple[bytes, int], list[Block]] = {}
+    for block in (each for each in records if isinstance(each, Block)):
+        batches.setdefault((block.key, block.steps), []).append(block)
+    for (key, steps), blocks in batches.items():
+        algorithm.set_Key(key)
+        buffer, results = driver.span(b"".join(block.plaintext for block in blocks)), []
+        for method in ("EncryptBlocks", "DecryptBlocks"):
+            driver.repeat(steps, algorithm, method, buffer, buffer)
+            results.append(buffer.read())
+        for index, block in enumerate(blocks):
+            yield vars(block)
+            for result, expected in zip(results, (block.ciphertext, block.plaintext), strict=True):
+                same(result[index * BLOCK : (index + 1) * BLOCK], expected)
 
 
 def _curve_cases(checks: KeyChecks, records: Sequence[Vector]) -> Cases:
