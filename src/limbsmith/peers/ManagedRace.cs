@@ -1,7 +1,8 @@
 // usage: race OPERATION CURVE A B MESSAGE SIGNATURE MILLISECONDS CONTESTANT...
 //
 // As race.c, for managed code. A contestant is the path of a Limbsmith assembly, or "peer": the built-in ECDsa for a
-// curve, and OpenSSL for a cipher. Prints a line for each: its best nanoseconds per call, its result and its version.
+// curve, and OpenSSL for a cipher. One whose path follows "fresh:" imports the key anew for every verification.
+// Prints a line for each: its best nanoseconds per call, its result and its version.
 using System;
 using System.Diagnostics;
 using System.Globalization;
@@ -14,7 +15,7 @@ internal static class ManagedRace
 {
     private const int FirstContestant = 7, StreamBytes = 16384, CheckedCalls = 4;
     private const double RunNanoseconds = 2e5, WarmUpNanoseconds = 8e8;
-    private const string Peer = "peer";
+    private const string Peer = "peer", Fresh = "fresh:";
 
     private delegate void Transform(ReadOnlySpan<byte> input, Span<byte> output);
 
@@ -84,7 +85,7 @@ internal static class ManagedRace
         var point = new ECPoint { X = b.Skip(1).Take(a.Length).ToArray(), Y = b.Skip(1 + a.Length).ToArray() };
         var parameters = new ECParameters { Curve = ECCurve.CreateFromValue(curve), Q = point };
         parameters.D = operation == "ecdsa-sign" ? a : null;
-        ECDsa key = path == Peer ? ECDsa.Create() : Create<ECDsa>(path, "ManagedECDsa");
+        ECDsa key = path == Peer ? ECDsa.Create() : Create<ECDsa>(path.Replace(Fresh, ""), "ManagedECDsa");
         key.ImportParameters(parameters);
         var contestant = new Contestant();
         byte[] answer = new byte[parameters.D == null ? 1 : 2 * a.Length];
@@ -92,6 +93,8 @@ internal static class ManagedRace
             contestant.Call = () => answer[0] = key.VerifyHash(message, signature) ? (byte)1 : (byte)0;
         else
             contestant.Call = () => Require(key.TrySignHash(message, answer, out int written));
+        if (path.StartsWith(Fresh, StringComparison.Ordinal))
+            contestant.Call = new Action(() => key.ImportParameters(parameters)) + contestant.Call;
         contestant.Result = () =>
         {
             contestant.Call();
@@ -135,7 +138,8 @@ internal static class ManagedRace
         return Bound<Transform>(Bound<CtrMaker>(cipher, "CreateCtr")(b), "Xor");
     }
 
-    private static T Bound<T>(object target, string method) => (T)(object)Delegate.CreateDelegate(typeof(T), target, method);
+    private static T Bound<T>(object target, string method) =>
+        (T)(object)Delegate.CreateDelegate(typeof(T), target, method);
 
     private static void Require(bool condition)
     {
@@ -171,9 +175,11 @@ internal static class ManagedRace
         private static extern IntPtr EVP_get_cipherbyname(string name);
 
         [DllImport(Library)]
-        private static extern int EVP_EncryptInit_ex(IntPtr context, IntPtr cipher, IntPtr engine, byte[] key, byte[] iv);
+        private static extern int EVP_EncryptInit_ex(
+            IntPtr context, IntPtr cipher, IntPtr engine, byte[] key, byte[] iv);
 
         [DllImport(Library)]
-        private static extern int EVP_EncryptUpdate(IntPtr context, ref byte output, out int written, ref byte input, int length);
+        private static extern int EVP_EncryptUpdate(
+            IntPtr context, ref byte output, out int written, ref byte input, int length);
     }
 }

@@ -9,7 +9,7 @@ from limbsmith.peers.work import Work, on_curve
 from limbsmith.targets.errors import CheckFailedError
 from limbsmith.verify.isa.csharp.runtimes import Runtime
 
-PEER = "peer"
+PEER, FRESH = "peer", "fresh:"
 _OIDS = {"p192": "1.2.840.10045.3.1.1", "p256": "1.2.840.10045.3.1.7"}
 
 
@@ -34,7 +34,7 @@ class ManagedTrack:
         return str(self._runtime.compile(sources, self._folder / f"limbsmith{self._libraries}.dll"))
 
     def race(self, work: Work, contestants: Sequence[str], milliseconds: int = MILLISECONDS) -> list[Time]:
-        """Each contestant is a `library`, or PEER."""
+        """Each contestant is PEER or a `library`, which may follow FRESH to import the key for every call."""
         if work.foil:
             self.race(work.foil, contestants, milliseconds=0)
         fields = (each.hex() for each in (work.a, work.b, work.message, work.signature))

@@ -7,7 +7,7 @@ from typing import Any
 
 from limbsmith.peers import big_work, stream_work, work
 from limbsmith.peers.libraries import PEERS
-from limbsmith.peers.managed_race import PEER, ManagedTrack, work_named
+from limbsmith.peers.managed_race import FRESH, PEER, ManagedTrack, work_named
 from limbsmith.peers.race import Racetrack
 from limbsmith.pipeline.bench_builds import Build, Builds, Recipe
 from limbsmith.pipeline.check import Progress, silent
@@ -155,7 +155,9 @@ def _managed(target: str, recipe: Recipe, builds: Builds, folder: Path) -> Row:
         return {"reason": "the .NET SDK is not installed"}
     build, track = builds.of(target, recipe), ManagedTrack(folder, runtime)
     library = track.library(sorted(build.folder.glob("src/*.cs")))
-    ours, peer = track.race(work_named(recipe["work"]), [library, PEER])
+    # A key that verifies again gets a table, which the peer has no match for. So the figure is that of a new key.
+    task = work_named(recipe["work"])
+    peer, ours, *repeating = track.race(task, [PEER, *[FRESH + library] * (task.kind == "ecdsa-verify"), library])
     ratio = round(peer.nanoseconds / ours.nanoseconds, 3)
     return {
         "value": ratio,
@@ -165,6 +167,7 @@ def _managed(target: str, recipe: Recipe, builds: Builds, folder: Path) -> Row:
         "runtime": f"{runtime.name} {runtime.version}",
         "nanoseconds": ours.nanoseconds,
         "peers": {recipe["peer"]: {"version": peer.version, "nanoseconds": peer.nanoseconds, "ratio": ratio}},
+        **({"same_key_nanoseconds": repeating[0].nanoseconds} if repeating else {}),
     }
 
 
