@@ -43,6 +43,8 @@ class Builder(ABC):
     column_group = 0
     # Whether to add or subtract a word on a condition by multiplying it by 0, 1 or -1, rather than by masks.
     steps_by_multiplying = False
+    # Whether a sparse row of a Montgomery reduction may be made of shifts.
+    rows_by_shifts = True
     # Whether the function is free to overwrite the registers that C has a callee keep.
     private = False
 

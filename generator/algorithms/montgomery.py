@@ -51,7 +51,7 @@ def clear_words(m: Builder, low: Sequence[Word], modulus: Modulus) -> tuple[list
     shifted = sum(limit(word) << m.limb_bits * index for index, word in enumerate(words[1:])) + 1
     short_row = inverse == 1 and shifted.bit_length() <= m.limb_bits * (len(low) - 1)
     by_shifts = short_row and m.limb_bits == 64 and _is_sparse(shifted, m.limb_bits)
-    by_shifts = by_shifts and m.schedule.choose("rows-by-shifts", 1, 0) == 1
+    by_shifts = by_shifts and m.rows_by_shifts and m.schedule.choose("rows-by-shifts", 1, 0) == 1
     quotient: list[Word] = []
     accumulator = list(low)
     for _ in low:

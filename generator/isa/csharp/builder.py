@@ -22,6 +22,9 @@ UNREAD = Symbol("<unread>")
 
 
 class ManagedBuilder(PortableBuilder):
+    # They measure no faster here, and the proof cannot tell that two shifts make one product.
+    rows_by_shifts = False
+
     def __init__(self) -> None:
         super().__init__(64)
         self._copies: dict[Value, Value] = {}

@@ -27,7 +27,7 @@ def kernel_files(
     kernels: Iterable[Kernel], namespace: str, techniques: Techniques, command: str, public: bool = False
 ) -> dict[str, str]:
     """A file for each kernel, and the primitives that they share. `public` opens the class to other assemblies."""
-    files = {}
+    files: dict[str, str] = {}
     for kernel in kernels:
         symbol = kernel.contract.symbol
         # Some file systems would take limb.cs for the primitives.
