@@ -116,7 +116,11 @@ class KeyChecks:
             yield {"D": hex(private), "method": export}
             key, copy = self.make(self.pair(private)), self.make()
             copy.ImportParameters(getattr(key, export)(True))
-            same(copy.ExportParameters(True)["D"], self.reference.scalar(private))
+            exported = copy.ExportParameters(True)
+            same(number(exported["D"]), private)
+            # With a named curve, it wants D as long as a coordinate, which a longer order may not allow.
+            if self.curve.order_bytes <= self.curve.field_bytes:
+                exported.Validate()
             same(getattr(key, export)(False)["D"], None)
             same(self.public_of(self.make(getattr(copy, export)(False))), self.reference.public(private))
         yield {"method": "ExportExplicitParameters"}
