@@ -70,7 +70,7 @@ class Design:
     cache: str = "none"
     # Blocks in each turn of `run`: a power of two, of which the counter's last byte must be a multiple.
     batch: int = 1
-    # With rd1+, the state ends in a table with an entry for each value of the counter's last byte.
+    # With rd1+, the state ends in a table with an entry for each value of the counter's last byte: a power of two.
     entry_bytes: int = 0
     tabled_batch: int = 1
     # What `out` and `in` must be multiples of.
@@ -90,7 +90,8 @@ class Design:
             raise ValueError("a cipher's state does not hold its parts")
         if not {self.batch, self.tabled_batch} <= {1, 2, 4, 8, 16, 32} or self.data_alignment not in (1, 4):
             raise ValueError("a cipher's batch or alignment is not valid")
-        if bool(self.entry_bytes) != (self.cache == "rd1+") or self.lookups not in (None, IN_RAM, IN_FLASH):
+        entry_sizes = (1, 2, 4, 8, 16) if self.cache == "rd1+" else (0,)
+        if self.entry_bytes not in entry_sizes or self.lookups not in (None, IN_RAM, IN_FLASH):
             raise ValueError("a cipher's tables are not valid")
 
     @property

@@ -1,5 +1,7 @@
 """AVR's table engines, and the machine that proves them."""
 
+import dataclasses
+
 import pytest
 from engines import assert_proved, failures, linked, request_for, verdicts_of
 
@@ -52,15 +54,19 @@ def test_a_call_for_one_block_stays_fast(tmp_path, cipher, lookups, most):
     assert assert_proved(engine, tmp_path)["run"].cycles <= most
 
 
-def faults_after(folder, file, old, new):
+def faults_in(engine, folder, *edits):
     def edit(name, text):
-        if not name.endswith(f"{file}.S"):
-            return text
-        assert old in text
-        return text.replace(old, new.replace("@", old).replace(";", "\n"), 1)
+        for file, old, new in edits:
+            if name.endswith(f"{file}.S"):
+                assert old in text
+                text = text.replace(old, new.replace("@", old).replace(";", "\n"), 1)
+        return text
 
-    engine = engine_for("atmega128", "aes", cache="rd1+", compact=True)
     return "\n".join(failures(verdicts_of(engine, linked(engine, folder, edit), emulate=False)))
+
+
+def faults_after(folder, file, old, new):
+    return faults_in(engine_for("atmega128", "aes", cache="rd1+", compact=True), folder, (file, old, new))
 
 
 _FRAME = "in r26, 0x3d; in r27, 0x3e; sbiw r26, 9; {move}; subi r26, -9; sbci r27, -1; {move}; @"
@@ -79,6 +85,7 @@ _MASKED_MOVE = "in r0, 0x3f; cli; out 0x3e, r27; out 0x3f, r0; out 0x3d, r26"
         ("run", "pop     r29", "pop r0", "r29 is not restored"),
         ("run", "ret", "cli; @", "interrupts are left disabled"),
         ("run", "ret", "sleep; @", "does not accept"),
+        ("run", "ret", "in r26, 0x3f; lsr r0; in r27, 0x3f; cp r26, r27; breq 9f; nop; 9: @", "used as data"),
         ("run", "ret", _FRAME.format(move="out 0x3e, r27; out 0x3d, r26"), "half of the new stack pointer"),
         ("fill", "adc     r31, r1", "add r31, r1", "used as data"),
         ("fill", "adc     r31, r1", "clc; @", "does not take the carry"),
@@ -92,3 +99,29 @@ def test_a_planted_fault_is_found(tmp_path, file, old, new, fault):
 
 def test_a_frame_is_accepted_when_interrupts_wait(tmp_path):
     assert not faults_after(tmp_path, "run", "ret", _FRAME.format(move=_MASKED_MOVE))
+
+
+def test_a_register_is_not_carried_from_one_kernel_to_the_next(tmp_path):
+    hide = "refresh", "std     Y+20, r16", "clr r30; bld r30, 0; eor r16, r30; @"
+    uncover = "run", "ldd     r30, Y+20", "@; clr r31; bld r31, 0; eor r30, r31"
+    assert "cannot show" in faults_in(
+        engine_for("atmega128", "aes", cache="rd2", compact=True), tmp_path, hide, uncover
+    )
+
+
+def test_an_address_is_not_carried_in_the_state_since_a_context_may_be_copied(tmp_path):
+    engine = engine_for("atmega128", "aes", cache="rd2", compact=True)
+    spare = engine.design.state_bytes
+    design = dataclasses.replace(engine.design, state_bytes=spare + 4)
+    kernels = [dataclasses.replace(each, contract=design.contract(each.contract.role)) for each in engine.kernels]
+    engine = dataclasses.replace(engine, design=design, kernels=kernels)
+    point = f"movw r30, r24; subi r30, lo8(-{spare}); sbci r31, hi8(-{spare})"
+    save = "refresh", "push    r2", f"{point}; st Z, r24; std Z+1, r25; @"
+    assert not faults_in(engine, tmp_path, save)
+    assert faults_in(engine, tmp_path, save, ("run", "push    r2", f"{point}; ld r24, Z; ldd r25, Z+1; @"))
+
+
+def test_a_table_whose_entries_a_shift_cannot_reach_is_refused():
+    design = engine_for("atmega128", "aes", cache="rd1+", compact=True).design
+    with pytest.raises(ValueError, match="tables"):
+        dataclasses.replace(design, entry_bytes=5, state_bytes=design.table_at + 5 * 256)

@@ -1,5 +1,6 @@
 """Proves an engine: its kernels, run in the runtime's order on unknown round keys, give what the definition gives."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -32,7 +33,7 @@ from limbsmith.verify.ciphers.memory import ENTRIES, STACK, Cells, Memory
 from limbsmith.verify.ciphers.tables import StoredTable, Tables
 from limbsmith.verify.ciphers.terms import Bits, Terms, constant, split, xor
 from limbsmith.verify.ciphers.turns import Turns
-from limbsmith.verify.ciphers.values import Byte, Count, Place
+from limbsmith.verify.ciphers.values import Byte, Count, Piece, Place
 from limbsmith.verify.findings import NotProvedError
 
 _WORD = 4
@@ -67,7 +68,9 @@ class EngineProof:
 
     def _start(self, machine: Callable[[Setting], Machine]) -> None:
         self._terms, self._tables = Terms(), Tables(self._code.tables, self._design.lookups)
-        self._blank = machine(Setting(self._design, self._target, self._terms, self._tables, self._code.decode))
+        setting = Setting(self._design, self._target, self._terms, self._tables, self._code.decode)
+        # Each call of a kernel finds unknowns of its own in the registers.
+        self._blank = functools.partial(machine, setting)
 
     def _prove_substitution(self) -> None:
         given = self._terms.fresh_bytes(SUBSTITUTED_BYTES[self._design.cipher])
@@ -124,16 +127,16 @@ class EngineProof:
 
     def _once(self, role: str, cells: Mapping[str, Cells]) -> Mapping[str, Cells]:
         self.role = role
-        machine = self.findings[role].turns.once(self._entering(cells, 0))
+        machine = self.findings[role].turns.once(self._entering(self._blank(), cells, 0))
         self._note(machine)
-        return machine.memory.cells
+        return _left_by(machine)
 
     def _every(self, role: str, state: Cells, last: Bits, inputs: Mapping[str, Cells]) -> list[Mapping[str, Cells]]:
         """The memory after a last batch, and after any other. `last` is the counter's last byte."""
-        self.role, batch = role, self._design.blocks_of(role)
+        self.role, batch, blank = role, self._design.blocks_of(role), self._blank()
         bytes_in_turn = last, self._terms.add(last, constant(batch, 8))[0]
         machines = [
-            self._entering({**inputs, STATE: state | {LAST_COUNTER_BYTE: byte}}, turn)
+            self._entering(blank.copy(), {**inputs, STATE: state | {LAST_COUNTER_BYTE: byte}}, turn)
             for turn, byte in enumerate(bytes_in_turn)
         ]
         for turn, machine in enumerate(machines):
@@ -141,9 +144,9 @@ class EngineProof:
         ends = self.findings[role].turns.every(*machines)
         self._note(*ends)
         _require_kept({at: byte for at, byte in state.items() if at != LAST_COUNTER_BYTE}, ends[0].memory.cells[STATE])
-        return [end.memory.cells for end in ends]
+        return [_left_by(end) for end in ends]
 
-    def _entering(self, cells: Mapping[str, Cells], turn: int) -> Machine:
+    def _entering(self, machine: Machine, cells: Mapping[str, Cells], turn: int) -> Machine:
         design, role = self._design, self.role
         contract = design.contract(role)
         data, entries = contract.arrays.get(OUT, 0), design.blocks_of(role) * design.entry_bytes
@@ -151,7 +154,6 @@ class EngineProof:
         readable = {STATE: design.table_at, IN: data, OUT: data, ENTRIES: entries * (role in (FILL, RUN_TABLED))}
         writable = {STATE: own, OUT: data, ENTRIES: entries * (role == FILL)}
         alignments = dict.fromkeys((STATE, STACK), _WORD) | dict.fromkeys((IN, OUT), design.data_alignment)
-        machine = self._blank.copy()
         machine.memory = Memory(
             self._terms, cells, readable, writable, alignments | {ENTRIES: 1 if design.entry_bytes % _WORD else _WORD}
         )
@@ -166,6 +168,14 @@ class EngineProof:
         found.instructions = max(found.instructions, len(found.turns.trace))
         found.tables |= self._tables.read
         self._tables.read = set()
+
+
+def _left_by(machine: Machine) -> Mapping[str, Cells]:
+    """An address or a count means nothing to a later call, which may have another stack or a copy of the state."""
+    return {
+        region: {offset: byte for offset, byte in cells.items() if not isinstance(byte, Piece)}
+        for region, cells in machine.memory.cells.items()
+    }
 
 
 def _require(found: Cells, wanted: Sequence[Byte], what: str) -> None:

@@ -165,7 +165,8 @@ class AvrMachine(Machine):
 
     def _sum(self, target: str, y: Byte, subtracts: bool = False, chained: bool = False, keep: bool = True) -> None:
         x, earlier = self._get(target), self.registers[_TESTED]
-        if subtracts and x == y:
+        # Two copies of SREG may hold different flags.
+        if subtracts and x == y and x not in _STATUS:
             x = y = _ZERO
         elif isinstance(y, Piece) and not subtracts:
             x, y = y, x
