@@ -69,6 +69,14 @@ def test_a_folder_verifies_and_holds_nothing_for_big_numbers(libraries):
     assert "blob" not in (folder / "src" / "limbsmith.h").read_text()
 
 
+def test_the_page_claims_that_no_address_depends_on_a_secret_only_without_tables(libraries):
+    direct, scan = ((libraries.folder(name) / "report.html").read_text() for name in ("cipher-m4", "cipher-m4-scan"))
+    assert "index only tables in RAM" in direct
+    assert "no address depends" in scan
+    for claim in ("no address depends", "no branch, address", "fully reduced", "integers"):
+        assert claim not in direct
+
+
 def test_the_report_assumes_direct_lookups_only_where_they_are_used(libraries):
     direct, scan = (
         " ".join(read_report(libraries.folder(name))["assumed"]) for name in ("cipher-m4", "cipher-m4-scan")

@@ -9,6 +9,12 @@ PROOF_CHECKS = {
     "value": "the output satisfies the equation",
     "range": "the output is fully reduced",
 }
+# What they mean for a cipher's kernel, whose output has no range.
+CIPHER_CHECKS = {name: meaning for name, meaning in PROOF_CHECKS.items() if name != "range"} | {
+    "timing": "no branch or variable-time instruction depends on the key or the data",
+    "memory": "every access is inside an argument, a table or the live stack, and inputs are only read",
+    "value": "with the other kernels of its engine, it gives what the cipher's definition gives",
+}
 
 
 class NotProvedError(Exception):

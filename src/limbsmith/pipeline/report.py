@@ -222,6 +222,8 @@ def _library_assumptions(manifest: Manifest) -> Iterator[str]:
             yield f"The {memory} is not cached, so a secret may index a table there. Otherwise use --lookups scan."
     if indexed["RAM"]:
         yield "The start-up code copies the ciphers' tables to RAM, and nothing overwrites them there."
+    if library.ciphers and not trusts_compiler(manifest.target):
+        yield "A cipher, proved in one link, relies only on the symbol and the .balign of each constant array."
     if library.ciphers:
         yield "Counters, offsets and lengths are public, and only the library writes to a cipher's context."
     yield from manifest.assumed
