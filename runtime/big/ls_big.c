@@ -25,7 +25,7 @@ void ls_big_unscale(ls_limb *a, const ls_limb *modulus, ls_limb *scratch) {
 
 static unsigned top_bit(const ls_limb *modulus) {
     unsigned position = LS_BIG_LIMBS * LS_LIMB_BITS - 1;
-    while (position && !ls_bit(modulus, position)) {
+    while (position && !LS_PUBLIC(ls_bit(modulus, position))) {
         position--;
     }
     return position;
@@ -43,7 +43,7 @@ void ls_big_power_of_two(ls_limb *out, unsigned exponent, const ls_limb *modulus
 }
 
 static int is_usable(const ls_limb *modulus) {
-    return ls_bit(modulus, 0) && top_bit(modulus);
+    return LS_PUBLIC(ls_bit(modulus, 0)) && top_bit(modulus);
 }
 
 /* Halves 1 modulo N, once for each bit of the inverse. The steps that add N to make it even are the bits of -1/N. */

@@ -33,7 +33,7 @@ static LS_NOINLINE int finish(ls_curve_signer *signer, uint8_t *sig) {
     ls_curve_order_modadd(signer->s, signer->s, share);
     ls_curve_order_invert(secret->scalar, &secret->work.scratch.order_inverter);
     ls_curve_order_modmul(signer->s, signer->s, secret->scalar);
-    if (!ls_curve_order_is_nonzero(signer->r) || !ls_curve_order_is_nonzero(signer->s)) {
+    if (!LS_PUBLIC(ls_curve_order_is_nonzero(signer->r)) || !LS_PUBLIC(ls_curve_order_is_nonzero(signer->s))) {
         return 0;
     }
     ls_encode(sig, LS_CURVE_ORDER_BYTES, signer->r);

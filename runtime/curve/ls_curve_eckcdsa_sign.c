@@ -65,7 +65,7 @@ static LS_NOINLINE int finish(signing *job, uint8_t *sig, size_t *sig_len) {
     ls_curve_order_modsub(signer->s, signer->secret.scalar, signer->e);
     ls_curve_order_modmul(signer->s, signer->s, signer->key);
     ls_curve_order_times(signer->s, signer->s, ls_curve_order_r_squared);
-    if (!ls_curve_order_is_nonzero(signer->s)) {
+    if (!LS_PUBLIC(ls_curve_order_is_nonzero(signer->s))) {
         return 0;
     }
     ls_copy_bytes(sig, job->commitment, length);

@@ -5,7 +5,7 @@
 #define TOP_BYTE_MASK (0xFFU >> (8 * LS_CURVE_ORDER_BYTES - LS_CURVE_ORDER_BITS))
 
 int ls_curve_has_scalar(const ls_curve_secret *secret) {
-    return (int)(ls_curve_order_is_nonzero(secret->scalar) & ls_curve_order_is_reduced(secret->scalar));
+    return (int)LS_PUBLIC(ls_curve_order_is_nonzero(secret->scalar) & ls_curve_order_is_reduced(secret->scalar));
 }
 
 ls_status ls_curve_read_key(ls_curve_secret *secret, const uint8_t *priv) {

@@ -15,7 +15,7 @@ typedef struct {
 } any_power;
 
 static ls_status release(uint8_t *out, const ls_group_power *work, ls_limb *scratch) {
-    if (!ls_group_is_in_range(work->power, work->modulus, scratch)) {
+    if (!LS_PUBLIC(ls_group_is_in_range(work->power, work->modulus, scratch))) {
         return LS_ERR_PRIVATE_KEY;
     }
     ls_encode(out, BYTES, work->power);
@@ -37,7 +37,7 @@ static LS_NOINLINE ls_status draw_key(short_power *work, uint8_t *priv, const ls
     for (unsigned draw = 0; draw < LS_DRAWS && rng->fill(rng->state, priv, LS_GROUP_PRIVATE_BYTES) == 0; draw++) {
         priv[0] &= TOP_BYTE_MASK;
         ls_decode(key, LS_GROUP_P_LIMBS, priv, LS_GROUP_PRIVATE_BYTES);
-        if (ls_group_p_is_nonzero(key, work->table) & ls_group_p_is_below(key, bound, work->table)) {
+        if (LS_PUBLIC(ls_group_p_is_nonzero(key, work->table) & ls_group_p_is_below(key, bound, work->table))) {
             return LS_OK;
         }
         LS_PROGRESS();

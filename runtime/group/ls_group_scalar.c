@@ -15,7 +15,7 @@ int ls_group_open_order(ls_group_order *order, const ls_blob *blob) {
 }
 
 unsigned ls_group_is_scalar(const ls_limb *a, ls_group_order *order) {
-    return ls_group_q_is_nonzero(a, order->scratch) & ls_group_q_is_below(a, order->modulus, order->scratch);
+    return LS_PUBLIC(ls_group_q_is_nonzero(a, order->scratch) & ls_group_q_is_below(a, order->modulus, order->scratch));
 }
 
 unsigned ls_group_read_scalar(ls_limb *out, const uint8_t *bytes, ls_group_order *order) {

@@ -14,7 +14,7 @@ static ls_status read_base(ls_limb *out, const uint8_t *base, size_t exponent_le
         return LS_ERR_LENGTH;
     }
     ls_decode(out, LIMBS, base, BYTES);
-    if (!ls_modexp_ring_is_below(out, modulus, scratch)) {
+    if (!LS_PUBLIC(ls_modexp_ring_is_below(out, modulus, scratch))) {
         return LS_ERR_RANGE;
     }
     ls_modexp_ring_modmul(out, out, r_squared, modulus);

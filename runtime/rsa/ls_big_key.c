@@ -6,7 +6,7 @@
 
 unsigned ls_big_spare_bits(const ls_limb *modulus) {
     unsigned spare = 0;
-    while (spare < 8 && !ls_bit(modulus, LS_BIG_BITS - 1 - spare)) {
+    while (spare < 8 && !LS_PUBLIC(ls_bit(modulus, LS_BIG_BITS - 1 - spare))) {
         spare++;
     }
     return spare;
@@ -30,7 +30,7 @@ static int agrees(const ls_blob *blob, unsigned field, unsigned form, unsigned p
     for (unsigned i = 0; i < limbs; i++) {
         difference |= (ls_limb)(scratch[i] ^ number[i]);
     }
-    return !difference;
+    return LS_PUBLIC(!difference);
 }
 
 int ls_big_open_checked(ls_limb *modulus, ls_limb *r_squared, const ls_blob *blob, unsigned field, ls_limb *scratch) {

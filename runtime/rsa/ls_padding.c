@@ -144,5 +144,5 @@ size_t ls_oaep_decode(uint8_t *encoded, size_t length, const ls_hash *hash, cons
     }
     wrong = wrong | in_padding;
     /* The one verdict is public, and on success so is the length. */
-    return wrong ? 0 : start;
+    return LS_PUBLIC(wrong) ? 0 : LS_PUBLIC(start);
 }

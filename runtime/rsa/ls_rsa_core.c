@@ -34,7 +34,7 @@ ls_status ls_rsa_raise_to_e(ls_rsa_full_work *work, const ls_blob *blob, const u
         return LS_ERR_KEY;
     }
     ls_decode(INPUT_PLACE(work), LIMBS, in, BYTES);
-    if (!ls_rsa_full_is_below(INPUT_PLACE(work), work->modulus, work->power)) {
+    if (!LS_PUBLIC(ls_rsa_full_is_below(INPUT_PLACE(work), work->modulus, work->power))) {
         return LS_ERR_RANGE;
     }
     ls_rsa_full_modmul(work->scaled, work->scaled, INPUT_AGAIN(work, work->power, in), work->modulus);

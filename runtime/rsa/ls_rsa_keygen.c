@@ -42,7 +42,7 @@ static int is_multiple(const uint8_t *candidate, uint32_t divisor) {
         left += (uint32_t)digit[0] << 8 | digit[1];
         left = (left + ((0 - left * inverse) & 0xffffU) * divisor) >> 16;
     }
-    return left == divisor;
+    return LS_PUBLIC(left == divisor);
 }
 
 static int has_small_factor(const uint8_t *candidate) {
@@ -66,7 +66,7 @@ static unsigned is_near(ls_rsa_half_work *ring, const uint8_t *bytes, unsigned b
     ls_rsa_half_select(distance, other, distance, ls_rsa_half_sub(other, other, ring->modulus));
     ls_zero(other, HALF_LIMBS);
     set_bit(other, bit);
-    return !ls_rsa_half_is_below(other, distance, other);
+    return !LS_PUBLIC(ls_rsa_half_is_below(other, distance, other));
 }
 
 static void prepare(prime_work *work) {
@@ -122,7 +122,7 @@ static verdict test_primality(prime_work *work, uint8_t *exponent) {
         ls_rsa_half_set(one, 1);
         ls_rsa_half_modadd(sum, ring->value, one, ring->modulus);
         ls_rsa_half_modsub(ring->value, ring->value, one, ring->modulus);
-        if (ls_rsa_half_is_nonzero(sum, one) & ls_rsa_half_is_nonzero(ring->value, one)) {
+        if (LS_PUBLIC(ls_rsa_half_is_nonzero(sum, one) & ls_rsa_half_is_nonzero(ring->value, one))) {
             return REJECTED;
         }
     }
@@ -145,7 +145,7 @@ static int find_exponent(prime_work *work, const uint8_t *prime, uint8_t *expone
     }
     ls_rsa_half_set(small, 1);
     ls_rsa_half_modsub(ring->value, small, ring->value, ring->modulus);
-    if (!ls_rsa_half_is_nonzero(ring->value, ring->scratch.number[1])) {
+    if (!LS_PUBLIC(ls_rsa_half_is_nonzero(ring->value, ring->scratch.number[1]))) {
         return 0;
     }
     divide(work, small, exponent);

@@ -35,7 +35,7 @@ static LS_NOINLINE ls_status check_range(const ls_blob *blob, const uint8_t *in)
         return LS_ERR_KEY;
     }
     ls_decode(value, LIMBS, in, BYTES);
-    return ls_rsa_full_is_below(value, n, value) ? LS_OK : LS_ERR_RANGE;
+    return LS_PUBLIC(ls_rsa_full_is_below(value, n, value)) ? LS_OK : LS_ERR_RANGE;
 }
 
 static void add_pieces(uint8_t *kept, const uint8_t *number) {
@@ -57,7 +57,7 @@ static LS_NOINLINE int is_root(const uint8_t *root, const ls_blob *blob, uint8_t
     for (size_t i = 0; i < KEPT_BYTES; i++) {
         difference |= kept[i];
     }
-    return !difference;
+    return LS_PUBLIC(!difference);
 }
 
 LS_NOINLINE ls_status ls_rsa_apply_private(uint8_t *out, const ls_blob *blob, const uint8_t *in, const ls_rng *rng) {
@@ -73,7 +73,7 @@ LS_NOINLINE ls_status ls_rsa_apply_private(uint8_t *out, const ls_blob *blob, co
 
 static unsigned differ(ls_limb *a, const ls_limb *b, ls_limb *scratch) {
     (void)ls_rsa_half_sub(a, a, b);
-    return ls_rsa_half_is_nonzero(a, scratch);
+    return LS_PUBLIC(ls_rsa_half_is_nonzero(a, scratch));
 }
 
 typedef struct {
@@ -92,7 +92,7 @@ static LS_NOINLINE int are_primes_consistent(load_work *work, const ls_blob *blo
         !ls_rsa_half_open_checked(work->modulus, work->value, blob, LS_BLOB_Q, q) ||
         !ls_rsa_half_open_checked(work->modulus, work->value, blob, LS_BLOB_P, q) ||
         !ls_rsa_read_half(q, blob, LS_BLOB_Q) || !ls_rsa_read_half(inverse, blob, LS_BLOB_Q_INVERSE) ||
-        !ls_rsa_half_is_below(inverse, work->modulus, work->product)) {
+        !LS_PUBLIC(ls_rsa_half_is_below(inverse, work->modulus, work->product))) {
         return 0;
     }
     ls_rsa_half_modmul(work->value, work->value, inverse, work->modulus);
