@@ -156,6 +156,16 @@ class Contract:
     def input_arrays(self) -> dict[str, int]:
         return {name: limbs for name, limbs in self.arrays.items() if name != "out"}
 
+    @property
+    def arguments(self) -> tuple[str | int, ...]:
+        """In order. A number is passed as it is, and the function must ignore a name that the contract lacks."""
+        return (*self.arrays, *filter(None, [self.kind.selector]))
+
+    @property
+    def by_value(self) -> tuple[str, ...]:
+        """The arrays of one limb that are passed as that limb, not by address."""
+        return ()
+
     def declaration(self, name: str, sized: bool) -> str:
         """Of an array, as a parameter in C."""
         return f"uint{8 * self.limb_bytes}_t " + (f"{name}[{self.arrays[name]}]" if sized else f"*{name}")

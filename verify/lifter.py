@@ -215,6 +215,23 @@ class Lifter(ABC):
         self.inputs[self.contract.kind.selector] = [Wire(bits) for _ in range(pieces)]
         return self.inputs[self.contract.kind.selector]
 
+    def arguments(self, pieces: int, bits: int) -> list[list[Datum]]:
+        """What the caller passes. Each argument is a word of `pieces` registers, the lowest first."""
+        selector, words = self.selector(pieces, bits), list[list[Datum]]()
+        for position, name in enumerate(self.contract.arguments, 1):
+            unset: list[Datum] = [Unknown(f"argument {position}") for _ in range(pieces)]
+            if isinstance(name, int):
+                words.append([name >> bits * part & (1 << bits) - 1 for part in range(pieces)])
+            elif name == self.contract.kind.selector:
+                words.append([*selector])
+            elif name in self.contract.by_value:
+                words.append([*self.inputs[name], *unset[1:]])
+            elif name in self.contract.arrays:
+                words.append([Pointer(name, 0, part) for part in range(pieces)])
+            else:
+                words.append(unset)
+        return words
+
     def known(self, datum: Datum) -> int:
         """A value that decides where control goes."""
         if isinstance(datum, int):

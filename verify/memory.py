@@ -1,6 +1,6 @@
 """Symbolic memory: the argument arrays and the stack, each a region of its own at an unknown address."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.routine import WORKSPACE
@@ -36,10 +36,10 @@ class Memory:
             for index, wire in enumerate(self.inputs[name]):
                 self._cells[name][index * self._limb_bytes] = self._limb_bytes, wire
 
-    def receive(self, items: list[Datum], size: int) -> None:
-        """What the caller left on the stack, which may be read but not written. The return address comes first."""
-        self._return_bytes = self._return_bytes or size * len(items)
-        for item in items:
+    def receive(self, return_address: list[Datum], size: int, arguments: Sequence[Datum] = ()) -> None:
+        """What the caller left on the stack, which may be read but not written."""
+        self._return_bytes = self._return_bytes or size * len(return_address)
+        for item in (*return_address, *arguments):
             self._cells[STACK][self._caller_bytes] = size, item
             self._caller_bytes += size
 

@@ -71,10 +71,8 @@ class AvrLifter(Lifter):
         super().__init__(contract, target, decode)
         self.registers: list[Datum] = [Unknown(f"r{index} on entry") for index in range(32)]
         self.registers[1] = 0
-        for position, name in enumerate(contract.arrays):
-            self._set_pair(24 - 2 * position, Pointer(name, 0))
-        for index, wire in enumerate(self.selector(2, 8), 24 - 2 * len(contract.arrays)):
-            self.registers[index] = wire
+        for position, word in enumerate(self.arguments(2, 8)):
+            self.registers[24 - 2 * position : 26 - 2 * position] = word
         self._on_entry = list(self.registers)
         self._address_bytes = return_address_bytes(target)
         self._return_address: list[Datum] = [Unknown("the return address") for _ in range(self._address_bytes)]

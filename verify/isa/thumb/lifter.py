@@ -29,8 +29,9 @@ class ThumbLifter(Lifter):
     def __init__(self, contract: Contract, target: Target, decode: Decoder) -> None:
         super().__init__(contract, target, decode)
         self.registers: list[Datum] = [Unknown(f"r{index} on entry") for index in range(15)]
-        arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, 32)]
-        self.registers[: len(arguments)] = arguments
+        arguments = [word for (word,) in self.arguments(1, 32)]
+        self.registers[: min(len(arguments), 4)] = arguments[:4]
+        self.memory.receive([], 4, arguments[4:])
         self.registers[SP] = Pointer(STACK, 0)
         self._on_entry = list(self.registers)
         self._sums = Sums(self.graph, recut=self.inputs.get(MODULUS, [])[:1])

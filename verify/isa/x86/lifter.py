@@ -60,11 +60,10 @@ class X86Lifter(Lifter):
         self.registers["rsp"] = Pointer(STACK, 0)
         self._return_address = Unknown("the return address")
         self.memory.receive([self._return_address], self.call_bytes)
-        arguments: list[Datum] = [*(Pointer(name, 0) for name in contract.arrays), *self.selector(1, bits)]
-        if bits == 64:
-            self.registers |= dict(zip(ARGUMENTS, arguments, strict=False))
-        else:
-            self.memory.receive(arguments, self.call_bytes)
+        arguments = [word for (word,) in self.arguments(1, bits)]
+        in_registers = ARGUMENTS if bits == 64 else ()
+        self.registers |= dict(zip(in_registers, arguments, strict=False))
+        self.memory.receive([], self.call_bytes, arguments[len(in_registers) :])
         self._on_entry = dict(self.registers)
         self.overflow: Datum = Unknown("the overflow flag on entry")
         self._cuts: dict[tuple[Datum, int], tuple[Datum, Datum]] = {}
