@@ -13,7 +13,7 @@ PEER_PACKAGES := pkgconf libgmp-dev libssl-dev nettle-dev libgcrypt20-dev libbot
 MONO_PACKAGES := mono-mcs
 LINT_PACKAGES := clang-format clang-tidy $(PEER_PACKAGES)
 
-DRIVERS := $(wildcard verify/isa/*/*.c)
+DRIVERS := $(wildcard verify/*.c verify/isa/*/*.c)
 PEERS := $(wildcard src/limbsmith/peers/*.c)
 C_SOURCES := $(wildcard runtime/*.h runtime/*/*.[ch] verify/*.h verify/library/*.c src/limbsmith/peers/*.h) $(DRIVERS) $(PEERS)
 CS_SOURCES := $(wildcard runtime/dotnet/*.cs verify/*/*.cs verify/isa/*/*.cs src/limbsmith/peers/*.cs)

@@ -6,10 +6,10 @@ import pytest
 
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.target import load_target
+from limbsmith.verify import counter
 from limbsmith.verify.arguments import Address, Opaque, Pointers, Size
 from limbsmith.verify.emulator import EmulationError
 from limbsmith.verify.families import family_for
-from limbsmith.verify.isa.thumb import counter
 from limbsmith.verify.isa.x86.timing import host_can_run, time_on_host
 
 SOURCE = """

@@ -1,6 +1,8 @@
 """Calls the functions of an image on an emulated core."""
 
 import contextlib
+import copy
+import dataclasses
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -10,6 +12,7 @@ from typing import Literal, NamedTuple, Self
 
 from limbsmith.verify.arguments import PAINT, Address, Argument, InFlash, Opaque, Pointers, Size, Stored, stored
 from limbsmith.verify.image import Image
+from limbsmith.verify.trace import Sample, Sampling, Scope, Trace, TraceState
 
 _GUARD = 16
 # Cycles after which a function is taken never to return. P-521 on AVR, with looped kernels, needs about 1.3 billion.
@@ -33,6 +36,7 @@ class Run:
     stack: bytes
     # The most cycles between the entry, each call of the watched function, and the return.
     longest_gap: int | None = None
+    trace: Trace | None = None
 
 
 class Outcome(NamedTuple):
@@ -51,6 +55,9 @@ class Emulator(ABC):
     # Arrays go at the bottom of this memory, and the stack grows down from its top.
     arena: range
     byte_order: Literal["little", "big"] = "little"
+    # The function whose calls come with a trace, once `prepare_traces` has succeeded.
+    traced: str | None = None
+    _scope = Scope.CODE
 
     def __init__(self, image: Image) -> None:
         self.image = image
@@ -71,6 +78,13 @@ class Emulator(ABC):
     def load_code(self, address: int, content: bytes) -> None:
         self.write(address, content)
 
+    def prepare_traces(self, scope: Scope) -> bool:
+        """Before the first call. Returns whether this emulator can trace."""
+        return False
+
+    def swap_trace(self, fresh: TraceState) -> TraceState:
+        raise NotImplementedError
+
     def __enter__(self) -> Self:
         return self
 
@@ -84,6 +98,26 @@ class Emulator(ABC):
         self, symbol: str, *arguments: Argument, misalign: int = 0, watch: str | None = None, limit: int | None = None
     ) -> Run:
         """A bytearray is passed by address and updated; the same one twice is the same address. None is null."""
+
+        def call_with(given: Sequence[Argument]) -> Run:
+            return self._call(symbol, given, misalign, watch, limit)
+
+        def trace(given: Sequence[Argument], sampling: Sampling) -> tuple[Run, TraceState]:
+            self.swap_trace(TraceState.starting(self._scope, sampling))
+            return call_with(given), self.swap_trace(TraceState())
+
+        def replay(sampling: Sampling) -> list[Sample]:
+            return trace(copy.deepcopy(before), sampling)[1].samples()
+
+        if symbol != self.traced:
+            return call_with(arguments)
+        before = copy.deepcopy(arguments)
+        run, state = trace(arguments, Sampling())
+        return dataclasses.replace(run, trace=Trace(state.hash, state.events, replay))
+
+    def _call(
+        self, symbol: str, arguments: Sequence[Argument], misalign: int, watch: str | None, limit: int | None
+    ) -> Run:
         if len(arguments) > ARGUMENT_COUNT:
             raise ValueError(f"An emulated function takes at most {ARGUMENT_COUNT} arguments.")
         objects = stored(arguments)

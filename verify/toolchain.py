@@ -20,6 +20,7 @@ from limbsmith.verify.objects import Compiled, fingerprint, recall, remember
 
 _C_FLAGS = ("-std=c99", "-ffreestanding", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
 _TELLING = re.compile(r"error:|undefined|not defined|overflow|not fit|not within", re.IGNORECASE)
+_SEES_LEVEL = re.compile(rb"__OPTIMIZE|__NO_INLINE__|include")
 
 
 class BuildError(CheckFailedError):
@@ -58,6 +59,9 @@ class Toolchain:
     dialect: Dialect | None = None
     # Link flags that lift the chip's limits, so that code too large for it can still be measured.
     unbounded_flags: tuple[str, ...] = ()
+    # What clang calls this target, if it is checked with clang. With `uses_clang`, gcc only links.
+    clang_target: str | None = None
+    uses_clang: bool = False
 
     def tool(self, name: str) -> str:
         return find_tool(self.prefix + name, self.package)
@@ -75,9 +79,11 @@ class Toolchain:
 
     def link(self, sources: Sequence[Path], output: Path, entry: str, c_flags: Sequence[str] = ()) -> Image:
         """Build the sources into one bare image, with line numbers for messages."""
-        if len(sources) > 1:
+        if len(sources) > 1 or self.uses_clang:
             compiled = self.compile(sources, c_flags)
-            with tempfile.TemporaryDirectory(prefix="limbsmith-") as folder, contextlib.suppress(BuildError):
+            # A second try would compile with gcc, and so hide what is wrong with clang's objects.
+            retried = [BuildError] * (not self.uses_clang)
+            with tempfile.TemporaryDirectory(prefix="limbsmith-") as folder, contextlib.suppress(*retried):
                 self.link_objects(write_objects(compiled, Path(folder)), output, entry, c_flags)
                 return read_image(output)
         # After a failed link this gives the message, since a remembered object may name a folder that is gone.
@@ -89,11 +95,16 @@ class Toolchain:
 
     def compile(self, sources: Sequence[Path], c_flags: Sequence[str] = ()) -> list[Compiled]:
         """In parallel, and only those files that this process has not already compiled."""
-        command, paths = self._command(c_flags), [source.resolve() for source in sources]
-        keys = [fingerprint(path, command) for path in paths]
+        command = self._clang_command(c_flags) if self.uses_clang else self._command(c_flags)
+        paths = [source.resolve() for source in sources]
+        commands = {path: _command_for(path, command) for path in paths}
+        keys = [fingerprint(path, commands[path]) for path in paths]
         results, pool = [], ThreadPoolExecutor(os.cpu_count())
         try:
-            jobs = [recall(key) or pool.submit(_compile, command, path) for key, path in zip(keys, paths, strict=True)]
+            jobs = [
+                recall(key) or pool.submit(self._compile, commands[path], path)
+                for key, path in zip(keys, paths, strict=True)
+            ]
             for key, job in zip(keys, jobs, strict=True):
                 results.append(job if isinstance(job, Compiled) else job.result())
                 remember(key, results[-1])
@@ -105,20 +116,38 @@ class Toolchain:
         flags = (*self.chip_flags, self.optimization, *_C_FLAGS, *c_flags, "-g", "-Wa,--gdwarf-2", "-nostdlib")
         return self.tool("gcc"), *flags, *self.link_flags
 
+    def _clang_command(self, c_flags: Sequence[str]) -> tuple[str, ...]:
+        code_flags = (flag for flag in self.link_flags if flag.startswith("-f"))
+        flags = (*self.chip_flags, *code_flags, self.optimization, *_C_FLAGS, *c_flags, "-gdwarf-4")
+        return find_tool("clang", "clang"), f"--target={self.clang_target}", *flags
+
+    def _compile(self, command: Sequence[str], source: Path) -> Compiled:
+        with tempfile.TemporaryDirectory(prefix="limbsmith-") as folder:
+            output = Path(folder, f"{source.stem}.o")
+            # Stacks are worked out from gcc's output only.
+            measured = source.suffix == ".c" and not self.uses_clang
+            run_tool(*command, *("-fstack-usage", "-save-temps=obj") * measured, "-c", source, "-o", output)
+            assembly, stack_usage = (
+                output.with_suffix(suffix).read_text(errors="replace") if measured else "" for suffix in (".s", ".su")
+            )
+            return Compiled(source.name, output.read_bytes(), assembly, stack_usage)
+
+    def source_function(self, image: Image, address: int) -> str | None:
+        """The innermost one, even if it was inlined."""
+        name = run_tool(self.tool("addr2line"), "-f", "-e", image.path, hex(address)).splitlines()[0]
+        return None if "?" in name else name
+
     def source_line(self, image: Image, address: int) -> str | None:
         place = run_tool(self.tool("addr2line"), "-s", "-e", image.path, hex(address)).split(" (")[0].strip()
         return None if "?" in place else place
 
 
-def _compile(command: Sequence[str], source: Path) -> Compiled:
-    with tempfile.TemporaryDirectory(prefix="limbsmith-") as folder:
-        output = Path(folder, f"{source.stem}.o")
-        by_products = ("-fstack-usage", "-save-temps=obj") if source.suffix == ".c" else ()
-        run_tool(*command, *by_products, "-c", source, "-o", output)
-        assembly, stack_usage = (
-            output.with_suffix(suffix).read_text(errors="replace") if by_products else "" for suffix in (".s", ".su")
-        )
-        return Compiled(source.name, output.read_bytes(), assembly, stack_usage)
+def _command_for(source: Path, command: tuple[str, ...]) -> tuple[str, ...]:
+    """Assembly that cannot see the optimisation level is assembled once for all levels."""
+    with contextlib.suppress(OSError):
+        if source.suffix == ".S" and not _SEES_LEVEL.search(source.read_bytes()):
+            return tuple(word for word in command if not word.startswith("-O"))
+    return command
 
 
 def write_objects(compiled: Sequence[Compiled], folder: Path) -> list[Path]:
@@ -130,14 +159,15 @@ def write_objects(compiled: Sequence[Compiled], folder: Path) -> list[Path]:
 
 def build_driver(compiler: str, source: Path, flags: Sequence[str], packages: str) -> Path:
     """Compile an emulator driver, once for each version of its source, into the user's cache."""
-    shared = Path(__file__).parent / "driver.h"
-    digest = hashlib.sha256(repr((source.read_bytes(), shared.read_bytes(), flags, tool_version(compiler))).encode())
+    shared = Path(__file__).parent
+    texts = [path.read_bytes() for path in (source, *sorted(shared.glob("*.h")))]
+    digest = hashlib.sha256(repr((texts, flags, tool_version(compiler))).encode())
     program = cache_folder() / f"{source.parent.name}-{digest.hexdigest()[:16]}"
     if not program.exists():
         with tempfile.TemporaryDirectory(dir=program.parent) as folder:
             fresh = Path(folder) / "driver"
             try:
-                run_tool(compiler, "-O2", "-I", shared.parent, source, *flags, "-o", fresh)
+                run_tool(compiler, "-O2", "-I", shared, source, *flags, "-o", fresh)
             except BuildError as error:
                 advice = f"on Debian run: sudo apt-get install {packages}"
                 raise MissingToolError(f"Cannot build the emulator's driver ({error}); {advice}") from error

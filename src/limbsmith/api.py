@@ -9,6 +9,7 @@ from limbsmith.pipeline.kernel import make_kernel
 from limbsmith.pipeline.keys.convert import ConvertedKey, convert_key
 from limbsmith.pipeline.library import build_library
 from limbsmith.pipeline.report import Report
+from limbsmith.pipeline.traces import CompilerReport, verify_compilers
 from limbsmith.pipeline.tune import Tuning, tune_kernel
 from limbsmith.targets.errors import BadInputError, CheckFailedError, LimbsmithError, MissingToolError
 from limbsmith.targets.target import Target, list_targets, load_target
@@ -16,6 +17,7 @@ from limbsmith.targets.target import Target, list_targets, load_target
 __all__ = [
     "BadInputError",
     "CheckFailedError",
+    "CompilerReport",
     "Configuration",
     "ConvertedKey",
     "LimbsmithError",
@@ -34,5 +36,6 @@ __all__ = [
     "read_configuration",
     "run_benchmarks",
     "tune_kernel",
+    "verify_compilers",
     "verify_folder",
 ]

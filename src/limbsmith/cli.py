@@ -25,11 +25,12 @@ from limbsmith.targets.errors import unknown
 from limbsmith.targets.features import HASHES, SCHEMES
 from limbsmith.targets.group import group_names
 from limbsmith.targets.techniques import NAMES as TECHNIQUES
-from limbsmith.terminal import print_remarks, print_report, print_table
+from limbsmith.terminal import print_compilers, print_remarks, print_report, print_table
 
 _DEFAULT_CONFIGURATION = Path("limbsmith.toml")
 _TARGET_HELP = "a name from `limbsmith targets`, or the path of a target's TOML file"
 _VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt, or part of a folder of vectors"
+_COMPILERS_HELP = "also compare traces across keys with gcc and clang at -O0, -Os and -O2"
 _TECHNIQUES_HELP = f"for the target dotnet: any of {', '.join(TECHNIQUES)}, or none; by default those that are faster"
 _WITH_HELP = (
     f"SCHEME-CURVE, SCHEME-GROUP, rsa-BITS, rsa-verify-BITS, modexp-BITS, x25519, aes, aes-ctr, camellia, "
@@ -114,6 +115,11 @@ def _verify(arguments: argparse.Namespace) -> None:
     print_report(report)
     if not report.ok:
         raise api.CheckFailedError("\n".join(report.problems()))
+    if arguments.compilers:
+        compilers = api.verify_compilers(arguments.folder, progress=_progress)
+        print_compilers(compilers)
+        if not compilers.ok:
+            raise api.CheckFailedError("\n".join(compilers.problems()))
     print("Every check passed.")
 
 
@@ -208,6 +214,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     verify = command("verify", _verify, "check a folder's files again, as they now stand")
     verify.add_argument("folder", type=Path, metavar="DIR")
     verify.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
+    verify.add_argument("--compilers", action="store_true", help=_COMPILERS_HELP)
 
     key = command("key", _key, "turn an RSA, EC, DSA or X25519 key into C constants")
     key.add_argument("file", type=Path, metavar="FILE", help="a private key, public key or certificate, in PEM or DER")

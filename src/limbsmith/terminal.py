@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from limbsmith.api import Report
+from limbsmith.api import CompilerReport, Report
 
 _CLAIM_STYLES = {"proved": "green", "tested": "cyan", "FAILED": "bold red"}
 Cell = str | int | None
@@ -66,6 +66,16 @@ def _print_basis(report: Report, has_sizes: bool) -> None:
     if report.trusts_compiler:
         sizes = " Sizes are those of the x86-64 build." if report.functions else ""
         print(f"The proof covers the C text, so the compiler is trusted.{sizes}")
+
+
+def print_compilers(report: CompilerReport) -> None:
+    rows: list[Sequence[Cell]] = [
+        (str(each.setting), "FAILED" if each.problems() else "tested", len(each.functions), each.traces)
+        for each in report.results
+    ]
+    print()
+    print_table(("compiled by", "claim", "secret functions", "equal traces"), rows)
+    print_remarks(report.left_out, [])
 
 
 def print_remarks(notes: Iterable[str], warnings: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from limbsmith.verify.emulator import EmulationError, Run
 from limbsmith.verify.library.client import Call, Client, MismatchError
+from limbsmith.verify.tracer import Tracer
 from limbsmith.verify.verdict import FunctionVerdict
 
 # Each step of such a generator is one case, which raises MismatchError if it fails.
@@ -68,8 +69,11 @@ class _Progress:
         return min(self.done, len(self.calls)) if self.check.uniform else self.done
 
 
-def run_checks(client: Client, function: str, checks: Iterable[Check], allowance: Allowance) -> Outcome:
-    runner = _Runner(client, function, allowance)
+def run_checks(
+    client: Client, function: str, checks: Iterable[Check], allowance: Allowance, tracer: Tracer | None = None
+) -> Outcome:
+    """With a `tracer` on the client's machine, the traces of uniform cases are compared too."""
+    runner = _Runner(client, function, allowance, tracer)
     progress = [_Progress(check) for check in checks if check.function == function]
     try:
         for purse in Purse:
@@ -78,14 +82,17 @@ def run_checks(client: Client, function: str, checks: Iterable[Check], allowance
         return runner.outcome
     finally:
         client.calls = None
+        if tracer:
+            tracer.follow(None)
     for each in progress:
         runner.conclude(each)
     return runner.outcome
 
 
 class _Runner:
-    def __init__(self, client: Client, function: str, allowance: Allowance) -> None:
+    def __init__(self, client: Client, function: str, allowance: Allowance, tracer: Tracer | None) -> None:
         self._client = client
+        self._tracer = tracer
         self._allowance = allowance
         self._verdict = FunctionVerdict(client.symbol(function))
         self.outcome = Outcome(self._verdict)
@@ -103,6 +110,8 @@ class _Runner:
     def _step(self, progress: _Progress) -> int:
         calls: list[Call] = []
         self._client.calls = calls
+        if self._tracer:
+            self._tracer.follow(self._verdict.symbol if progress.check.uniform else None)
         try:
             next(progress.check.cases)
         except StopIteration:
@@ -129,13 +138,18 @@ class _Runner:
         if not progress.check.uniform or len(runs) < 2 or verdict.failure:
             return
         for call, run in zip(progress.calls, runs, strict=True):
+            difference = self._tracer.difference(runs[0], run) if self._tracer else None
             if run.cycles != runs[0].cycles:
                 verdict.failure = f"its cycle count depends on the key: {run.cycles} here, but also {runs[0].cycles}"
+                verdict.failure += f"; {difference}" * bool(difference)
+            elif difference:
+                verdict.failure = difference
             elif run.stack != runs[0].stack:
                 verdict.failure = "what it leaves on the stack depends on the key"
             if verdict.failure:
                 verdict.failing_input = call.inputs
                 return
+        traced = self._tracer.tests if self._tracer else []
         # The big-endian machine's stack cannot be seen.
-        for name in [SAME_STACK] * bool(runs[0].stack) + [SAME_CYCLES] * bool(cycles):
+        for name in [SAME_STACK] * bool(runs[0].stack) + [SAME_CYCLES] * bool(cycles) + traced:
             verdict.tests[name] = verdict.tests.get(name, 0) + len(runs)

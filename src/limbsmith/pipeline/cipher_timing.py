@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from limbsmith.pipeline.functions import EmulatedMachine
 from limbsmith.pipeline.linking import link
+from limbsmith.pipeline.machine import EmulatedMachine
 from limbsmith.pipeline.report import read_manifest
 from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.errors import BadInputError, CheckFailedError

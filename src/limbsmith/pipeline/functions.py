@@ -3,22 +3,22 @@
 import dataclasses
 import functools
 import tempfile
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from limbsmith.pipeline import dispatch, engine_choice
 from limbsmith.pipeline.dotnet.classes import check_classes
 from limbsmith.pipeline.linking import library_sources, link
+from limbsmith.pipeline.machine import EmulatedMachine
 from limbsmith.pipeline.report import Manifest
+from limbsmith.pipeline.traces import add_x86_traces
 from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.targets.features import X25519, Library
 from limbsmith.targets.managed import is_managed
 from limbsmith.targets.target import Target
-from limbsmith.verify.arguments import Argument
 from limbsmith.verify.cipher_vectors import read_cipher_vectors
-from limbsmith.verify.emulator import Emulator, Run
+from limbsmith.verify.emulator import Emulator
 from limbsmith.verify.families import family_for, toolchain_for
 from limbsmith.verify.footprint import Footprint
 from limbsmith.verify.image import Image
@@ -29,6 +29,7 @@ from limbsmith.verify.library.plan import fixed_nonce_parts, parts_of
 from limbsmith.verify.library.prototypes import Kind
 from limbsmith.verify.library.runner import Allowance, Outcome, run_checks
 from limbsmith.verify.toolchain import BuildError
+from limbsmith.verify.tracer import Tracer
 from limbsmith.verify.vectors import read_vectors
 from limbsmith.verify.verdict import FunctionVerdict
 
@@ -40,24 +41,6 @@ _ALLOWANCES = {"avr": (40 * _MILLION, 320 * _MILLION)}
 _USUAL_ALLOWANCE = (20 * _MILLION, 100 * _MILLION)
 # What a call is charged where cycles are not counted, for a field of 256 bits.
 _FLAT_RATE = _MILLION
-
-
-@dataclass(frozen=True)
-class EmulatedMachine:
-    emulator: Emulator
-    progress_symbol: str | None = None
-
-    @property
-    def symbols(self) -> Container[str]:
-        return self.emulator.image.symbols
-
-    @property
-    def room(self) -> int:
-        return len(self.emulator.arena)
-
-    def call(self, symbol: str, arguments: Sequence[Argument]) -> Run:
-        # Odd addresses, since the API promises to take any alignment.
-        return self.emulator.call(symbol, *arguments, misalign=1, watch=self.progress_symbol)
 
 
 def load_vectors(manifest: Manifest, path: Path | None) -> KnownAnswers:
@@ -88,6 +71,9 @@ def check_library(
         image = link(manifest, folder, Path(work, "tests.elf"), c_flags, harness=True)
         session = _Session(manifest, library, known, progress)
         outcomes = [*session.run(image, _other_parts), *session.run_ciphers(image)]
+        if manifest.target.isa == "x86":
+            progress("Tracing the secret operations in Unicorn")
+            add_x86_traces([outcome.verdict for outcome in outcomes], image, manifest.target, library)
         if any(suite.signs and known.for_curve(suite.curve) for suite in library.suites) and not known.whole:
             flags = [*c_flags, "-DLIMBSMITH_FIXED_NONCES"]
             image = link(manifest, folder, Path(work, "nonces.elf"), flags, harness=True)
@@ -155,12 +141,13 @@ class _Session:
     def _run_on(self, emulator: Emulator, where: str, planner: Planner) -> list[Outcome]:
         library, outcomes = self._library, []
         machine = EmulatedMachine(emulator, f"{library.prefix}_progress" if library.progress else None)
+        tracer = Tracer.attach(emulator, self._manifest.target, library)
         for part in planner(library, machine, self._known):
             api, allowance = part.api, _allowance(self._manifest.target, part.bits)
             for function in part.functions:
                 symbol = api.symbol(function)
                 self._progress(f"Running {symbol} in {where}")
-                outcomes.append(run_checks(api, function, part.checks, allowance))
+                outcomes.append(run_checks(api, function, part.checks, allowance, tracer))
                 takes_hash = any(each.kind in (Kind.HASH, Kind.STATE) for each in api.prototypes.get(function, ()))
                 self.roots[symbol] = [
                     symbol,

@@ -12,7 +12,7 @@ from limbsmith.targets.target import Target
 from limbsmith.verify.families import family_for, toolchain_for
 from limbsmith.verify.image import Image
 from limbsmith.verify.library.firmware import write_harness, write_progress
-from limbsmith.verify.toolchain import BuildError
+from limbsmith.verify.toolchain import BuildError, Toolchain
 
 
 def source_name(contract: Contract, target: Target) -> str:
@@ -29,7 +29,14 @@ def managed_sources(folder: Path) -> list[Path]:
     return sorted(path for path in root.rglob("*.cs") if path.relative_to(root).parts[0] not in ("bin", "obj"))
 
 
-def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] = (), harness: bool = False) -> Image:
+def link(
+    manifest: Manifest,
+    folder: Path,
+    output: Path,
+    c_flags: Sequence[str] = (),
+    harness: bool = False,
+    toolchain: Toolchain | None = None,
+) -> Image:
     """A library that calls for progress gets an empty callback. The `harness` is what testing its functions needs."""
     library = manifest.library
     # Nothing starts an image at its entry.
@@ -47,7 +54,7 @@ def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] 
             if harness:
                 sources.append(write_harness(library, folder / "src", Path(work)))
         try:
-            image = toolchain_for(manifest.target).link(sources, output, entry, c_flags)
+            image = (toolchain or toolchain_for(manifest.target)).link(sources, output, entry, c_flags)
         except BuildError as error:
             raise CheckFailedError(f"The sources do not build: {error}") from error
     return dataclasses.replace(image, kernels={each.contract.symbol: each.contract for each in manifest.kernels})

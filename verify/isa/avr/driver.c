@@ -1,5 +1,6 @@
 /* Calls functions on simavr. Usage: driver MCU */
 #include "driver.h"
+#include "trace.h"
 
 #include <simavr/sim_avr.h>
 #include <string.h>
@@ -8,14 +9,63 @@ enum { REGISTER_COUNT = 32, FIRST_ARGUMENT = 24, REGISTER_FILL = 0x40 };
 /* Arguments fill r25 down to r8. The rest go at the top of RAM. */
 enum { IN_REGISTERS = 9, STACKED_BYTES = 2 * (ARGUMENT_COUNT - IN_REGISTERS) };
 
+/* The trace is read and written as if it lay at this address. */
+#define TRACE_ADDRESS (UINT64_C(1) << 32)
+
 static avr_t *chip;
+static struct trace trace;
 
 static uint8_t *locate(enum command command, uint64_t address, uint64_t size) {
+    if (address == TRACE_ADDRESS) {
+        return size == sizeof trace ? (uint8_t *)&trace : NULL;
+    }
     const uint64_t last = command == LOAD ? chip->flashend : chip->ramend;
     if (address + size > last + 1) {
         return NULL;
     }
     return (command == LOAD ? chip->flash : chip->data) + address;
+}
+
+static void note(unsigned scope, enum event_kind kind, uint32_t address, uint32_t origin) {
+    struct sample *sample = trace.scope & scope ? note_event(&trace, kind, address, 0) : NULL;
+    if (sample) {
+        sample->origin = origin;
+    }
+}
+
+static uint16_t pair_at(int low) {
+    return (uint16_t)(chip->data[low] | chip->data[low + 1] << 8);
+}
+
+/* simavr has no hook for memory, so this decodes the next instruction. LDS and STS hold their address themselves. */
+static void note_access(void) {
+    const uint32_t pc = chip->pc;
+    const unsigned opcode = chip->flash[pc] | chip->flash[pc + 1] << 8;
+    const enum event_kind kind = opcode & 0x200 ? STORED : LOADED;
+    const unsigned mode = opcode & 0xF;
+    const int has_mode = (opcode & 0xFC00) == 0x9000;
+    if ((opcode & 0xD000) == 0x8000) { /* LDD and STD */
+        const unsigned displacement = (opcode >> 8 & 0x20) | (opcode >> 7 & 0x18) | (opcode & 7);
+        note(TRACE_RAM, kind, pair_at(opcode & 8 ? R_YL : R_ZL) + displacement, pc);
+    } else if ((opcode & 0xFFEF) == 0x95C8 || (has_mode && (mode & 0xC) == 4)) { /* LPM and ELPM */
+        const int is_far = chip->rampz && (has_mode ? mode & 2 : opcode & 0x10);
+        note(TRACE_FLASH, LOADED, (is_far ? (uint32_t)chip->data[chip->rampz] << 16 : 0) | pair_at(R_ZL), pc);
+    } else if (has_mode && mode == 0xF) { /* PUSH and POP */
+        note(TRACE_RAM, kind, pair_at(R_SPL) + (kind == LOADED), pc);
+    } else if (has_mode && mode != 0) { /* LD and ST, which may decrement first */
+        static const int pointers[] = {R_ZL, R_ZL, R_YL, R_XL};
+        note(TRACE_RAM, kind, pair_at(pointers[mode >> 2]) - ((mode & 3) == 2), pc);
+    }
+}
+
+static int traced_step(void) {
+    const uint32_t pc = chip->pc;
+    if (trace.scope != TRACE_CODE && pc < chip->flashend) {
+        note_access();
+    }
+    const int state = avr_run(chip);
+    note(TRACE_CODE, ENTERED, chip->pc, pc);
+    return state;
 }
 
 static struct outcome call(uint64_t entry, const struct inputs *inputs, uint64_t limit) {
@@ -46,7 +96,7 @@ static struct outcome call(uint64_t entry, const struct inputs *inputs, uint64_t
     uint64_t last_sighting = start;
     uint64_t longest_gap = 0;
     while (chip->pc != finish) {
-        if (avr_run(chip) != cpu_Running || chip->cycle - start > limit) {
+        if ((trace.scope ? traced_step() : avr_run(chip)) != cpu_Running || chip->cycle - start > limit) {
             return (struct outcome){CRASHED, 0, 0, 0};
         }
         if (chip->pc == inputs->watched || chip->pc == finish) {

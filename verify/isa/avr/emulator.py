@@ -1,5 +1,6 @@
 """Runs AVR code on simavr, whose cycle counts are exact."""
 
+import ctypes
 from pathlib import Path
 
 from limbsmith.targets.errors import BadInputError
@@ -7,10 +8,13 @@ from limbsmith.targets.target import Target
 from limbsmith.verify.emulator import DrivenEmulator, EmulationError
 from limbsmith.verify.image import Image
 from limbsmith.verify.toolchain import build_driver, find_tool
+from limbsmith.verify.trace import Scope, TraceState
 
 # avr-ld places RAM at this address, to keep it apart from flash.
 _RAM = 0x800000
 _POINTER_LIMIT = 1 << 16
+# Where driver.c shows its trace.
+_TRACE = 1 << 32
 
 
 class AvrEmulator(DrivenEmulator):
@@ -33,6 +37,15 @@ class AvrEmulator(DrivenEmulator):
                 self.arena = range(
                     max(self.arena.start, segment.address - _RAM + len(segment.content)), self.arena.stop
                 )
+
+    def prepare_traces(self, scope: Scope) -> bool:
+        self._scope = scope
+        return True
+
+    def swap_trace(self, fresh: TraceState) -> TraceState:
+        old = TraceState.from_buffer_copy(self.read(_TRACE, ctypes.sizeof(TraceState)))
+        self.write(_TRACE, bytes(fresh))
+        return old
 
     def pointer_to(self, symbol: str) -> int:
         address = self.image.address_of(symbol)

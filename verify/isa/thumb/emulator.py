@@ -6,9 +6,9 @@ import unicorn
 from unicorn import arm_const
 
 from limbsmith.targets.target import Target
-from limbsmith.verify.emulator import ARGUMENT_COUNT, BROKE_CONVENTION, EmulationError, Emulator, Outcome
+from limbsmith.verify.counter import Block, CountedEmulator
+from limbsmith.verify.emulator import ARGUMENT_COUNT, BROKE_CONVENTION, EmulationError, Outcome
 from limbsmith.verify.image import Image
-from limbsmith.verify.isa.thumb.counter import Block, BlockCounter
 from limbsmith.verify.isa.thumb.cycles import MODELS
 from limbsmith.verify.isa.thumb.lifter import thumb_decoder
 from limbsmith.verify.lifter import Decoded
@@ -29,12 +29,11 @@ _CPUS = {
 }
 
 
-class ThumbEmulator(Emulator):
+class ThumbEmulator(CountedEmulator):
     name = "Unicorn"
 
-    def __init__(self, image: Image, target: Target) -> None:
-        super().__init__(image)
-        self._model = MODELS.get(target.cpu)
+    def __init__(self, image: Image, target: Target, counts_cycles: bool = True) -> None:
+        self._model = MODELS.get(target.cpu) if counts_cycles else None
         self.cycle_basis = "modelled" if self._model else "not modelled"
         self._decode = thumb_decoder(image)
         # UC_MODE_MCLASS would override the CPU model, and with it the instructions that are refused.
@@ -42,21 +41,16 @@ class ThumbEmulator(Emulator):
         self._core.ctl_set_cpu_model(_CPUS[target.cpu])
         self._core.mem_map(0, _FLASH_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         self._core.mem_map(_RAM, _RAM_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        cost = self._cost if counts_cycles else None
+        super().__init__(image, self._core, cost, arm_const.UC_ARM_REG_PC, _RAM, arm_const.UC_ARM_REG_CPSR)
         for segment in image.segments:
             self.write(segment.address, segment.content)
         data_end = max([_RAM, *(segment.address + len(segment.content) for segment in image.segments)])
         self.arena = range(data_end + 8, _RAM + _RAM_SIZE - _STACKED_BYTES)
-        self._counter = BlockCounter(self._core, self._cost)
         self._decoded: dict[Block, list[Decoded]] = {}
 
     def pointer_to(self, symbol: str) -> int:
         return self.image.address_of(symbol) | (symbol in self.image.functions)
-
-    def write(self, address: int, content: bytes) -> None:
-        self._core.mem_write(address, content)
-
-    def read(self, address: int, size: int) -> bytes:
-        return bytes(self._core.mem_read(address, size))
 
     def close(self) -> None:
         self._decoded = {}
@@ -70,12 +64,7 @@ class ThumbEmulator(Emulator):
         stacked = (word % (1 << 32) for word in arguments[len(_ARGUMENTS) :])
         self.write(self.arena.stop, b"".join(word.to_bytes(4, "little") for word in stacked))
         returning = self._model.refill(None, None) if self._model else 0
-        try:
-            cycles, gap = self._counter.run(entry | 1, _RETURN, limit, watched, returning)
-        except unicorn.UcError as error:
-            raise EmulationError(f"it crashed: {error}") from None
-        if self._core.reg_read(arm_const.UC_ARM_REG_PC) != _RETURN:
-            raise EmulationError("it did not return")
+        cycles, gap = self._run(entry | 1, _RETURN, limit, watched, returning)
         changed = {register for register, value in kept.items() if self._core.reg_read(register) != value}
         if arm_const.UC_ARM_REG_SP in changed:
             raise EmulationError(BROKE_CONVENTION)

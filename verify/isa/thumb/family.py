@@ -29,5 +29,6 @@ def describe(target: Target) -> Family:
         "-O2",
         _LAYOUT,
         dialect=_DIALECT,
+        clang_target="arm-none-eabi",
     )
     return Family(toolchain, thumb_decoder, ThumbLifter, ThumbEmulator)

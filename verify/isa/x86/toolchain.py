@@ -30,7 +30,7 @@ def _dialect(word_bytes: int, red_zone: int) -> Dialect:
 def x86_toolchain(target: Target) -> Toolchain:
     prefix, package = ("", "gcc") if platform.machine() == "x86_64" else ("x86_64-linux-gnu-", "gcc-x86-64-linux-gnu")
     if pointer_bits(target) == 64:
-        return Toolchain(prefix, package, (), "-O2", _LAYOUT, dialect=_dialect(8, 128))
+        return Toolchain(prefix, package, (), "-O2", _LAYOUT, dialect=_dialect(8, 128), clang_target="x86_64-linux-gnu")
     # The 32-bit libgcc needs multilib, and nothing calls it.
     flags = ("-m32", "-march=i686")
     return Toolchain(prefix, package, flags, "-O2", (*_LAYOUT, "-fno-pie"), libraries=(), dialect=_dialect(4, 0))

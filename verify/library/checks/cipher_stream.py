@@ -92,6 +92,7 @@ def stream_checks(api: CipherClient) -> Iterator[Check]:
     yield Check(xor, "takes empty input, even with null pointers", _empty(api), ALL)
     yield Check(xor, "agrees on long streams, and fills a table only for those", _long(api), ALL)
     yield Check(seek, "reaches any offset of 64 bits, forwards and back", _seeks(api), ALL, timed=True)
+    yield Check(seek, "stops inside a block", _seeks_with_each_key(api), ALL, uniform=True)
     yield Check(seek, "refuses a null or wiped context", _refuses_seek(api), ALL)
     yield Check(restart, "drops a cache whichever byte of the counter changes", _restarts(api), ALL, timed=True)
     yield Check(restart, "refuses a null pointer or a wiped context", _refuses_restart(api), ALL)
@@ -194,6 +195,14 @@ def _seeks(api: CipherClient) -> Cases:
             stream.seek(offset)
             stream.xor(rng.choice((3, 40, 300)))
             yield
+
+
+def _seeks_with_each_key(api: CipherClient) -> Cases:
+    for key in edge_keys(BLOCK):
+        stream = Stream(api, key, 1)
+        stream.seek(3 * BLOCK + 5)
+        stream.xor(BLOCK)
+        yield
 
 
 def _refuses_seek(api: CipherClient) -> Cases:
