@@ -80,7 +80,7 @@ def _prove(contract: Contract, target: Target, image: Image) -> _Proof:
         return _Proof(verdict, [])
     program = None
     try:
-        with _collector_paused():
+        with collector_paused():
             program = family_for(target).program(contract, target, image)
             link = functools.partial(_link, contract, target, image, program.neighbours)
             lifters = _run(program, contract, program.entry, _proved_helpers(program, contract), link)
@@ -152,7 +152,7 @@ def _proved_helpers(program: Program, contract: Contract) -> dict[int, Callee]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A proof makes millions of small objects and no cycles, so collecting only costs time."""
     enabled = gc.isenabled()
     gc.disable()

@@ -8,11 +8,13 @@ from limbsmith.pipeline.group import NewGroup, make_group
 from limbsmith.pipeline.kernel import make_kernel
 from limbsmith.pipeline.keys.convert import ConvertedKey, convert_key
 from limbsmith.pipeline.library import build_library
+from limbsmith.pipeline.prove import prove_function
 from limbsmith.pipeline.report import Report
 from limbsmith.pipeline.traces import CompilerReport, verify_compilers
 from limbsmith.pipeline.tune import Tuning, tune_kernel
 from limbsmith.targets.errors import BadInputError, CheckFailedError, LimbsmithError, MissingToolError
 from limbsmith.targets.target import Target, list_targets, load_target
+from limbsmith.verify.foreign.verdict import ForeignVerdict
 
 __all__ = [
     "BadInputError",
@@ -20,6 +22,7 @@ __all__ = [
     "CompilerReport",
     "Configuration",
     "ConvertedKey",
+    "ForeignVerdict",
     "LimbsmithError",
     "MissingToolError",
     "NewGroup",
@@ -33,6 +36,7 @@ __all__ = [
     "load_target",
     "make_group",
     "make_kernel",
+    "prove_function",
     "read_configuration",
     "run_benchmarks",
     "tune_kernel",

@@ -32,6 +32,11 @@ _TARGET_HELP = "a name from `limbsmith targets`, or the path of a target's TOML 
 _VECTORS_HELP = "also run NIST's KAS_ECC_CDH_PrimitiveTest.txt, or part of a folder of vectors"
 _COMPILERS_HELP = "also compare traces across keys with gcc and clang at -O0, -Os and -O2"
 _TECHNIQUES_HELP = f"for the target dotnet: any of {', '.join(TECHNIQUES)}, or none; by default those that are faster"
+_ARGUMENTS_HELP = (
+    "the arguments in order, such as a,b,out. Each is out, a, b or pick_b; out=a for an input that the result "
+    "replaces; a number; or _ for one that is ignored. With --modulus runtime: n for the address of N, n0 for -1/N "
+    "modulo one limb, n0_pointer for its address, or modulus for the address of N followed by all of -1/N"
+)
 _WITH_HELP = (
     f"SCHEME-CURVE, SCHEME-GROUP, rsa-BITS, rsa-verify-BITS, modexp-BITS, x25519, aes, aes-ctr, camellia, "
     f"camellia-ctr, {', '.join(HASHES)} or hmac; "
@@ -123,6 +128,14 @@ def _verify(arguments: argparse.Namespace) -> None:
     print("Every check passed.")
 
 
+def _prove(arguments: argparse.Namespace) -> int:
+    names = ("bits", "modulus", "r_bits", "arguments", "limb_bits", "overlap", "result_bits", "public_data")
+    options = {name: getattr(arguments, name) for name in names}
+    verdict = api.prove_function(arguments.file, arguments.target, arguments.symbol, arguments.operation, **options)
+    print(json.dumps(verdict.to_json(), indent=2) if arguments.json else "\n".join(verdict.lines()))
+    return 0 if verdict.proved else api.CheckFailedError.exit_status
+
+
 def _key(arguments: argparse.Namespace) -> None:
     key = api.convert_key(arguments.file, arguments.name, arguments.output, prefix=arguments.prefix)
     print(f"{key.title}: {', '.join(key.symbols)}. A library built with --with {key.feature} takes it.")
@@ -169,12 +182,33 @@ def _add_kernel_arguments(kernel: argparse.ArgumentParser, parameters_help: str)
     tuning.add_argument("--unroll", type=int, metavar="BITS", help="wider operands are split into calls; 0 gives loops")
 
 
+def _add_prove_arguments(prove: argparse.ArgumentParser) -> None:
+    file_help = "a .S or .s file, an object or a linked ELF file; write ./-name for a name that starts with a dash"
+    prove.add_argument("file", type=Path, metavar="FILE", help=file_help)
+    prove.add_argument("operation", metavar="OP", help=", ".join(OPERATIONS))
+    prove.add_argument("--target", required=True, metavar="T", help=_TARGET_HELP)
+    prove.add_argument("--symbol", required=True, metavar="S", help="the function's name")
+    prove.add_argument("--bits", type=int, metavar="N", help="operand size; the modulus's own by default")
+    prove.add_argument("--modulus", metavar="M", help="a name (p256), hex, decimal, 2^255-19, or runtime")
+    scaling_help = "a product is scaled by 2^-R; by default Montgomery's R for an odd modulus, and 0 for an even one"
+    prove.add_argument("--r-bits", type=int, metavar="R", help=scaling_help)
+    prove.add_argument("--json", action="store_true", help="print JSON")
+    calling = prove.add_argument_group("how the function is called", "by default, as `limbsmith kernel` would have it")
+    calling.add_argument("--arguments", metavar="A,B", help=_ARGUMENTS_HELP)
+    calling.add_argument("--limb-bits", type=int, metavar="N")
+    calling.add_argument("--no-overlap", dest="overlap", action="store_false", help="out is never one of the inputs")
+    result = calling.add_mutually_exclusive_group()
+    for flag, bits, meaning in ("--ignore-result", 0, "no carry or borrow"), ("--byte-result", 8, "a byte, not an int"):
+        result.add_argument(flag, dest="result_bits", action="store_const", const=bits, help=f"it returns {meaning}")
+    calling.add_argument("--public-data", action="store_true", help="no operand is secret, so its time may vary")
+
+
 def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     parser = _Parser(prog="limbsmith", description="Generate assembly for a chip, and prove its bytes correct.")
     parser.add_argument("--version", action="version", version=importlib.metadata.version("limbsmith"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, run: Callable[[argparse.Namespace], None], summary: str) -> argparse.ArgumentParser:
+    def command(name: str, run: Callable[[argparse.Namespace], int | None], summary: str) -> argparse.ArgumentParser:
         # A flag added later must not change what an abbreviation meant.
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         subparser.set_defaults(run=run)
@@ -216,6 +250,8 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     verify.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
     verify.add_argument("--compilers", action="store_true", help=_COMPILERS_HELP)
 
+    _add_prove_arguments(command("prove", _prove, "hold someone else's function to a kernel's contract"))
+
     key = command("key", _key, "turn an RSA, EC, DSA or X25519 key into C constants")
     key.add_argument("file", type=Path, metavar="FILE", help="a private key, public key or certificate, in PEM or DER")
     key.add_argument("--name", required=True, help="names the constants, and the files NAME.c, NAME.h and NAME.bin")
@@ -248,7 +284,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Before the parser, which quotes the words that it does not expect.
             refuse_pasted_key(" ".join(words))
         arguments = parser.parse_args(words)
-        arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except api.LimbsmithError as error:
         print(f"limbsmith: {error}", file=sys.stderr)
         return error.exit_status
@@ -257,4 +293,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
-    return 0
