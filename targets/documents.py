@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from limbsmith.targets.errors import BadInputError, unknown
+from limbsmith.targets.numbers import MAX_BITS
 
 MAX_FILE_BYTES = 1 << 20
+# tomllib's time and memory grow with the square of a dotted key's length.
+_MAX_DOTS = 2000
 _KIND_NAMES = {
     str: "a quoted string",
     int: "a whole number",
@@ -23,7 +26,10 @@ def read_text(path: Path) -> str:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise BadInputError(f"Cannot read {path}: {error.strerror}.") from error
+        shown = path if str(path).isprintable() else repr(str(path))
+        raise BadInputError(f"Cannot read {shown}: {error.strerror}.") from error
+    except ValueError as error:
+        raise BadInputError(f"Cannot read {str(path)!r}: no file can have that name.") from error
     if len(content) > MAX_FILE_BYTES:
         raise BadInputError(f"{path} is larger than the limit of 1 MiB.")
     utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -35,8 +41,11 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    if sum(line.count(".") for line in text.split("\n") if not line.lstrip().startswith("#")) > _MAX_DOTS:
+        raise BadInputError(f"{path} has more than the limit of {_MAX_DOTS} dots, outside lines of comment.")
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise BadInputError(f"{path} is not valid TOML: {error}.") from error
 
@@ -50,3 +59,5 @@ def check_keys(table: Mapping[str, Any], kinds: Mapping[str, type | tuple[type, 
         allowed = kind if isinstance(kind, tuple) else (kind,)
         if type(value) not in allowed or (isinstance(value, list) and not all(type(item) is str for item in value)):
             raise BadInputError(f"{source}: '{key}' must be {' or '.join(_KIND_NAMES[each] for each in allowed)}.")
+        if isinstance(value, int) and value.bit_length() > MAX_BITS:
+            raise BadInputError(f"{source}: '{key}' is larger than the limit of {MAX_BITS} bits.")

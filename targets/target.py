@@ -14,6 +14,7 @@ from limbsmith.targets.errors import BadInputError, quoted, unknown
 from limbsmith.targets.numbers import parse_size
 
 FORMAT = 1
+_MAX_CLOCK_HZ = 10**12
 _SHIPPED = Path(__file__).parent / "chips"
 _KEYS: dict[str, type | tuple[type, ...]] = {
     "format": int,
@@ -133,6 +134,8 @@ def _check(target: Target, source: object) -> None:
         raise BadInputError(f"{source}: 'fpu' on {target.cpu} must be {' or '.join(target.core.fpus) or 'left out'}.")
     if target.clock_hz is not None and target.clock_hz <= 0:
         raise BadInputError(f"{source}: 'clock-hz' must be above zero.")
+    if target.clock_hz is not None and target.clock_hz > _MAX_CLOCK_HZ:
+        raise BadInputError(f"{source}: 'clock-hz' is larger than the limit of {_MAX_CLOCK_HZ}.")
 
 
 def _read(path: Path) -> Target:

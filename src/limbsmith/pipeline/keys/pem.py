@@ -12,6 +12,7 @@ from limbsmith.targets.documents import MAX_FILE_BYTES
 from limbsmith.targets.errors import BadInputError
 
 _BEGIN = re.compile(r"-{4,5} ?BEGIN ([A-Z0-9 .]{1,40}?) ?-{4,5}")
+_END = re.compile("-{4,5} ?END ")
 _PRIVATE_KEYS = {"PRIVATE KEY", *(f"{kind} PRIVATE KEY" for kind in ("RSA", "EC", "DSA", "ENCRYPTED", "OPENSSH"))}
 _PUBLIC_KEYS = {"PUBLIC KEY", "RSA PUBLIC KEY"}
 _CERTIFICATES = {"CERTIFICATE", "X509 CERTIFICATE", "TRUSTED CERTIFICATE"}
@@ -93,7 +94,7 @@ def key_structure(content: bytes) -> tuple[der.Element, list[str]]:
 def _blocks(text: str) -> Iterator[_Block]:
     pieces = _BEGIN.split(text)
     for label, rest in zip(pieces[1::2], pieces[2::2], strict=True):
-        end = re.search(f"-{{4,5}} ?END {re.escape(label)}", rest)
+        end = next((each for each in _END.finditer(rest) if rest.startswith(label, each.end())), None)
         yield _Block(label, rest[: end.start()] if end else None)
 
 
