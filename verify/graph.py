@@ -67,7 +67,7 @@ class Graph:
         self, terms: Iterable[tuple[int, Datum] | tuple[int, Datum, Datum]], bits: int, sign: int = 1
     ) -> tuple[Datum, Datum]:
         """The low `bits` of a sum, and `sign` times the rest, which the caller knows is not negative."""
-        collected = _collect(terms)
+        collected = collect(terms)
         if isinstance(collected, Unknown):
             return collected, Unknown(collected.origin)
         if not any(wires for _, wires in collected):
@@ -88,7 +88,7 @@ class Graph:
 
     def exact(self, terms: Iterable[tuple[int, Datum]], bits: int) -> Datum:
         """A sum that the caller knows fits `bits` bits."""
-        collected = _collect(terms)
+        collected = collect(terms)
         if isinstance(collected, Unknown):
             return collected
         if not any(wires for _, wires in collected):
@@ -146,7 +146,7 @@ def _spoiled(datum: Unknown | Pointer) -> Unknown:
     return Unknown(datum.origin if isinstance(datum, Unknown) else f"the address of {datum.region}")
 
 
-def _collect(terms: Iterable[tuple[int, Datum] | tuple[int, Datum, Datum]]) -> list[Term] | Unknown:
+def collect(terms: Iterable[tuple[int, Datum] | tuple[int, Datum, Datum]]) -> list[Term] | Unknown:
     """Gather like terms first, so that x - x is zero whatever x is."""
     sums: dict[tuple[Wire | Unknown | Pointer, ...], int] = {}
     for coefficient, *factors in terms:

@@ -41,6 +41,8 @@ class Lifted:
     int_bits: int
     # The graph is what the code does only if these are all zero, as callees require.
     zeros: Sequence[int | Wire] = ()
+    # The bits that choose between results, where the lifter has found them. Otherwise the proof looks for masks.
+    cases: frozenset[Wire] | None = None
 
     @property
     def result_piece_bits(self) -> int:
@@ -77,11 +79,13 @@ class UnsupportedError(Exception):
 class Lifter(ABC):
     """A method `op_<mnemonic>` takes the operands as text, and must account for all of them."""
 
+    # The check that a run fails if it does not end.
+    budget_check = "timing"
+
     def __init__(self, contract: Contract, target: Target, decode: Decoder) -> None:
         self.contract = contract
         self.target = target
-        self.graph = Graph()
-        self.memory = Memory(contract)
+        self.graph, self.memory = self.new_state(contract)
         self.trace: list[Decoded] = []
         self.inputs = dict(self.memory.inputs)
         self.next_address: int | None = None
@@ -98,6 +102,9 @@ class Lifter(ABC):
         self.calls_kernels = False
         self._zeros: list[Datum] = []
         self._decode = decode
+
+    def new_state(self, contract: Contract) -> tuple[Graph, Memory]:
+        return Graph(), Memory(contract)
 
     @abstractmethod
     def perform(self, step: Decoded) -> None: ...
@@ -180,15 +187,15 @@ class Lifter(ABC):
             assert isinstance(output, Pointer) and isinstance(operand, Pointer)
             self.memory.require_apart(output, len(result) * size, operand, limbs * size)
 
-    def run(self, entry: int) -> None:
+    def run(self, entry: int, budget: int = MAX_STEPS) -> None:
         self.next_address, steps = entry, 0
         while (address := self.next_address) is not None:
             step = self._decode(address)
             try:
                 if step is None:
                     raise NotProvedError("instructions", f"control reaches {address:#x}, which holds no instruction")
-                if (steps := steps + 1) > MAX_STEPS:
-                    raise NotProvedError("timing", f"it has not returned after {MAX_STEPS} instructions")
+                if (steps := steps + 1) > budget:
+                    raise NotProvedError(self.budget_check, f"it has not returned after {budget} instructions")
                 self.trace.append(step)
                 self.graph.address, self.next_address = address, address + step.size
                 self.perform(step)
@@ -255,8 +262,7 @@ class Lifter(ABC):
         else:
             raise NotProvedError("abi", "it returns to something other than the return address")
 
-    @staticmethod
-    def moved(pointer: Datum, amount: int) -> Datum:
+    def moved(self, pointer: Datum, amount: int) -> Datum:
         """An address plus a constant. Anything else is passed on, for the memory to refuse."""
         if isinstance(pointer, Pointer):
             return Pointer(pointer.region, pointer.offset + amount) if pointer.region != CODE else Unknown("code")

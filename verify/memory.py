@@ -28,6 +28,8 @@ class Memory:
         self.overlap_fault: NotProvedError | None = None
         self.stack_floor = 0
         self.deepest = 0
+        # The bytes below the stack pointer that nothing else may write.
+        self.red_zone = 0
         self._caller_bytes = self._return_bytes = 0
         # Gives the bytes at an address among the code. Only a routine has a table there.
         self.read_table: Callable[[int, int], bytes] = lambda *_: b""
@@ -95,7 +97,7 @@ class Memory:
             raise NotProvedError("memory", "the address is not a known place in an argument or the stack")
         region, offset = address.region, address.offset
         if region == STACK:
-            if not self.stack_floor <= offset <= (0 if writing else self._caller_bytes) - size:
+            if not self.stack_floor - self.red_zone <= offset <= (0 if writing else self._caller_bytes) - size:
                 raise NotProvedError("memory", f"stack offset {offset} is outside the function's own frame")
         elif region == WORKSPACE:
             raise NotProvedError("memory", "a routine may reach its workspace only through proved kernels")
@@ -105,8 +107,11 @@ class Memory:
             raise NotProvedError("memory", f"byte {offset} is outside the {self._sizes[region]} bytes of {region}")
         elif writing and region != "out":
             raise NotProvedError("memory", f"the input {region} is written to")
-        elif size != self._limb_bytes:
-            raise NotProvedError("memory", f"{region} is accessed {size} bytes at a time, not by whole limbs")
-        if offset % size:
-            raise NotProvedError("memory", f"byte {offset} of {region} is not aligned")
+        self._check_width(address, size)
         return address
+
+    def _check_width(self, pointer: Pointer, size: int) -> None:
+        if pointer.region != STACK and size != self._limb_bytes:
+            raise NotProvedError("memory", f"{pointer.region} is accessed {size} bytes at a time, not by whole limbs")
+        if pointer.offset % size:
+            raise NotProvedError("memory", f"byte {pointer.offset} of {pointer.region} is not aligned")

@@ -6,12 +6,25 @@ from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import LOGIC, Node, Term, Wire, live_nodes
 from limbsmith.verify.lifter import Lifted
+from limbsmith.verify.prover.choices import is_always_negative, rule_out_cases
 from limbsmith.verify.prover.facts import Facts, Rule
-from limbsmith.verify.prover.polynomial import Polynomial, atoms_of, combine, constant, multiply, positional, variable
+from limbsmith.verify.prover.polynomial import (
+    Polynomial,
+    assignments,
+    atoms_of,
+    cases_of,
+    combine,
+    constant,
+    fix,
+    multiply,
+    positional,
+    variable,
+)
 from limbsmith.verify.prover.words import Words
 
 _BASE_BUDGET = 1_000_000
 _BUDGET_PER_NODE = 300
+_MOST_CHOICE_TERMS = 16
 
 
 class AlgebraicProof:
@@ -55,7 +68,8 @@ class AlgebraicProof:
             wanted = a
         else:
             wanted = multiply(a, b) if self._truncates else multiply(self._words.compact(a), self._words.compact(b))
-        if leftover := self._not_divisible(combine((1 << contract.r_bits, out), (-1, wanted))):
+        difference = combine((1 << contract.r_bits, out), (-1, wanted))
+        if (leftover := self._not_divisible(difference)) and not self._holds_by_cases(difference, out):
             culprit = next((word for word in self._words.wrapped if word in atoms_of(leftover)), None)
             if culprit is None:
                 raise NotProvedError("value", f"cannot show that {contract.equation}")
@@ -69,8 +83,18 @@ class AlgebraicProof:
                 _, largest = self._facts.bound(excess, lambda _, most: most < 0, patient=True).hull()
             except NotProvedError as failure:
                 raise NotProvedError("range", failure.reason) from None
-            if largest >= 0:
+            if largest >= 0 and not (self._lifted.cases and is_always_negative(self._facts, excess, self._facts.cases)):
                 raise NotProvedError("range", "cannot show that out < N")
+
+    def _holds_by_cases(self, difference: Polynomial, out: Polynomial) -> bool:
+        """Whether what keeps it from being a multiple of an odd N arises only in cases that cannot happen."""
+        facts, modulus = self._facts, self._contract.modulus
+        if not self._lifted.cases or modulus % 2 == 0:
+            return False
+        rule_out_cases(facts, out, facts.cases)
+        rest = facts.normal_form(difference, modulus).polynomial
+        possible = filter(facts.can_happen, assignments(facts.cases))
+        return not any(scale % modulus for each in possible for scale in fix(rest, each).values())
 
     def _is_settled_zero(self, word: int | Wire) -> bool:
         return (
@@ -161,12 +185,25 @@ class AlgebraicProof:
                 limbs = self._words.product(factors, node.low.bits, top_is_read=node.limbs[-1] in self._read)
                 self._exact |= zip(node.limbs, limbs, strict=True)
             elif node.operation == "exact":
-                self._exact[node.low] = self._words.named(self._sum(node.terms))
+                self._exact[node.low] = self._named(node)
             else:
                 x, y = (self._sum([term]) for term in node.terms)
                 self._exact[node.low] = self._words.logic(node.operation, x, y, node.low.bits)
-            if node.low in meets_data:
+            if self._lifted.cases:
+                for bit in (node.low, node.high):
+                    if bit in self._lifted.cases and bit in self._exact:
+                        self._words.split_on_bit(self._exact[bit])
+            elif node.low in meets_data:
                 self._words.split_on_mask(self._exact[node.low], node.low.bits)
+
+    def _named(self, node: Node) -> Polynomial:
+        total = self._sum(node.terms)
+        if self._lifted.cases is None:
+            return self._words.named(total)
+        if node.low.bits == 1:
+            # The lifter may know that two carries exclude each other.
+            return self._words.named(total, (0, 1), is_word=False)
+        return total if cases_of(total) and len(total) <= _MOST_CHOICE_TERMS else self._words.named(total)
 
     def _uses(self) -> tuple[set[Wire], set[Wire]]:
         """The wires whose exact values matter, and those of them that become cases if they are masks."""

@@ -80,6 +80,10 @@ class Facts:
         self.ranges[-self._case_count] = 0, 1
         return -self._case_count
 
+    @property
+    def cases(self) -> list[int]:
+        return list(range(-self._case_count, 0))
+
     # Ranges
 
     def _box(self, polynomial: Polynomial) -> Range:

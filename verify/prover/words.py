@@ -323,6 +323,9 @@ class Words:
             self._pin(atom, combine((1, variable(self.facts.new_case()) if least < most else {}), (least, constant(1))))
             self._pin_sign_words(unread)
 
+    def split_on_bit(self, bit: Polynomial) -> None:
+        self.split_on_mask(combine((3, self.simplified(bit))), 2)
+
     def _unread_below(self, carry: int) -> list[Cut]:
         """The cuts at the top of this carry's chain whose words nothing reads, highest first."""
         run = []

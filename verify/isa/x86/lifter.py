@@ -108,8 +108,7 @@ class X86Lifter(Lifter):
 
     # Operands
 
-    @staticmethod
-    def _width(operand: str) -> int:
+    def _width(self, operand: str) -> int:
         if operand in REGISTERS:
             return REGISTERS[operand][1]
         if (match := _MEMORY.fullmatch(operand)) and match[1]:
