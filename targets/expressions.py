@@ -45,8 +45,13 @@ def _is_arithmetic(tree: ast.expr) -> bool:
 
 def names_in(text: str) -> list[str]:
     """In order of first appearance."""
+    return list(_names_in(text))
+
+
+@functools.cache
+def _names_in(text: str) -> tuple[str, ...]:
     names = [node for tree in parse(text) for node in ast.walk(tree) if isinstance(node, ast.Name)]
-    return list(dict.fromkeys(node.id for node in sorted(names, key=lambda node: node.col_offset)))
+    return tuple(dict.fromkeys(node.id for node in sorted(names, key=lambda node: node.col_offset)))
 
 
 def in_operands(text: str) -> str:
