@@ -1,0 +1,1 @@
+"""Checks the verifier by planting faults in generated kernels. `make mutate` runs it."""
