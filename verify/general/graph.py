@@ -10,13 +10,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from limbsmith.verify.general.sums import Number, Row, Sum, combined, evaluated, extent, plain, product, rows, wires_of
 from limbsmith.verify.graph import LOGIC, Datum, Graph, Logic, Node, Pointer, Unknown, Wire, collect
 
-Number = int | Wire
-# Each product of wires, with its coefficient.
-Sum = dict[tuple[Wire, ...], int]
-Row = dict[Wire, int]
 _MOST_BITS = 4
+_LARGEST_TOP = 15
 
 
 @dataclass(eq=False, slots=True)
@@ -83,7 +81,7 @@ class SimplifyingGraph(Graph):
         if low is not None and (high := self._of_bits(total, lambda value: sign * (value >> bits))) is not None:
             return low, high
         remainder, quotient = self._divide(total, bits)
-        return remainder if low is None else low, self._value(_combined((sign, quotient)))
+        return remainder if low is None else low, self._value(combined((sign, quotient)))
 
     def exact(self, terms: Iterable[tuple[int, Datum]], bits: int) -> Datum:
         total = self._gathered(list(terms))
@@ -144,10 +142,10 @@ class SimplifyingGraph(Graph):
         for word, other, taken in ((x, y, {(bit,): 1}), (y, x, {(): 1, (bit,): -1})):
             # A conditional increment.
             if isinstance(other, Wire) and other in self._divisions and self.most(word) >> other.bits == 0:
-                step = _combined((1, self._divisions[other].total), (-1, self._expanded(word)))
+                step = combined((1, self._divisions[other].total), (-1, self._expanded(word)))
                 if step in ({(): 1}, {(): -1}):
-                    return self._divide(_combined((1, self._expanded(word)), (step[()], taken)), other.bits)[0]
-        total = _combined((1, _plain(x)), (-1, _product({(bit,): 1}, _plain(x))), (1, _product({(bit,): 1}, _plain(y))))
+                    return self._divide(combined((1, self._expanded(word)), (step[()], taken)), other.bits)[0]
+        total = combined((1, plain(x)), (-1, product({(bit,): 1}, plain(x))), (1, product({(bit,): 1}, plain(y))))
         chosen = self._named(total, max(self.most(x), self.most(y)))
         self._choices[chosen] = Choice(bit, x, y)
         return chosen
@@ -156,7 +154,11 @@ class SimplifyingGraph(Graph):
         return number if isinstance(number, int) else self._largest.get(number, (1 << number.bits) - 1)
 
     def deciding_bits(self, bit: Wire) -> Sequence[Wire]:
-        """The bits whose values a proof must enumerate, to know this one."""
+        """The bits whose values a proof must enumerate, to know this one. A top limb may turn out to be a bit."""
+        for node in self.nodes:
+            operands = [wire for _, wires in node.terms for wire in wires] if node.high is bit else []
+            if operands and all(self.most(wire) <= _LARGEST_TOP for wire in operands):
+                return *operands, bit
         is_product = any(len(wires) > 1 for wires in self._sums.get(bit, ()))
         return self._parents[bit] if is_product and bit in self._parents else (bit,)
 
@@ -170,21 +172,25 @@ class SimplifyingGraph(Graph):
         for coefficient, wires in collected:
             part: Sum = {(): 1}
             for wire in wires:
-                part = _product(part, self._expanded(wire))
+                part = product(part, self._expanded(wire))
             parts.append((coefficient, part))
-        return _combined(*parts)
+        total = combined(*parts)
+        # Two carries of one addition are one carry.
+        if len(total) > 2 and len(pair := [wires for wires in total if self._is_bit(wires)]) == 2:
+            both, scale = dict.fromkeys(pair, 1), total[pair[0]]
+            if scale == total[pair[1]] and (carry := self._of_bits(both, lambda value: value)) is not None:
+                return combined((1, total), (-scale, both), (scale, self._expanded(carry)))
+        return total
 
     def _expanded(self, number: Number) -> Sum:
         """One of two constants is written in terms of the bit that chooses."""
         match self._choices.get(number) if isinstance(number, Wire) else None:
             case Choice(bit, int(if_clear), int(if_set)):
-                return _combined((if_clear, {(): 1}), (if_set - if_clear, {(bit,): 1}))
-        return _plain(number)
+                return combined((if_clear, {(): 1}), (if_set - if_clear, {(bit,): 1}))
+        return plain(number)
 
     def _extent(self, total: Sum) -> tuple[int, int]:
-        ends = [coefficient * math.prod(map(self.most, wires)) for wires, coefficient in total.items() if wires]
-        constant = total.get((), 0)
-        return constant + sum(end for end in ends if end < 0), constant + sum(end for end in ends if end > 0)
+        return extent(total, self.most)
 
     def _value(self, total: Sum, limit: int | None = None) -> Number:
         """Of a sum that is known not to be negative, nor above the limit."""
@@ -206,17 +212,25 @@ class SimplifyingGraph(Graph):
         """The remainder and the quotient by 2^bits."""
         least, most = self._extent(total)
         if (whole := least >> bits) == most >> bits:
-            return self._value(_combined((1, total), (-whole << bits, {(): 1}))), _plain(whole)
+            return self._value(combined((1, total), (-whole << bits, {(): 1}))), plain(whole)
         if simpler := self._undone(total, bits) or self._by_parts(total, bits):
             return simpler
+        if least < 0 and (short := _whole_bytes(max(most, ~least))) < bits:
+            # A short difference in a long word, whose upper bits all repeat its sign.
+            part, quotient = self._divide(total, short)
+            word = self._named(
+                combined((1, self._expanded(part)), ((1 << short) - (1 << bits), quotient)), (1 << bits) - 1
+            )
+            self._divisions[word] = _Division(total, quotient)
+            return word, quotient
         if (key := ("split", frozenset(total.items()), bits)) not in self._made:
             sign, whole = (-1, 0) if least < 0 and most >> bits <= 0 else (1, whole)
             largest = (most >> bits) - whole if sign > 0 else -(least >> bits)
             low, high = Wire(bits), Wire(largest.bit_length())
-            terms = [(c, wires) for wires, c in _combined((1, total), (-whole << bits, {(): 1})).items()]
+            terms = [(c, wires) for wires, c in combined((1, total), (-whole << bits, {(): 1})).items()]
             self.nodes.append(Node("split", terms, low, high, sign, self.address))
             self._made[key], self._largest[high] = low, largest
-            self._divisions[low] = _Division(total, _combined((sign, {(high,): 1}), (whole, {(): 1})))
+            self._divisions[low] = _Division(total, combined((sign, {(high,): 1}), (whole, {(): 1})))
             self._exclude_carries(self._divisions[low], bits)
         return self._made[key], self._divisions[self._made[key]].quotient
 
@@ -224,8 +238,8 @@ class SimplifyingGraph(Graph):
         """For each remainder in the sum: the sum with that remainder's own total, and the quotient that this adds."""
         for wires, scale in total.items():
             if len(wires) == 1 and wires[0].bits == bits and (earlier := self._divisions.get(wires[0])):
-                merged = _combined((1, total), (-scale, {wires: 1}), (scale, earlier.total))
-                yield _Division(merged, _combined((scale, earlier.quotient)))
+                merged = combined((1, total), (-scale, {wires: 1}), (scale, earlier.total))
+                yield _Division(merged, combined((scale, earlier.quotient)))
 
     def _undone(self, total: Sum, bits: int) -> tuple[Number, Sum] | None:
         """(x + y mod W) - x is y, and borrows just when the sum carried. Short numbers in a long word add up whole."""
@@ -233,7 +247,7 @@ class SimplifyingGraph(Graph):
             least, most = self._extent(merged)
             if least >> bits == most >> bits or max(most, -least) >> bits * 3 // 4 == 0:
                 low, quotient = self._divide(merged, bits)
-                return low, _combined((1, quotient), (-1, added))
+                return low, combined((1, quotient), (-1, added))
         return None
 
     def _by_parts(self, total: Sum, bits: int) -> tuple[Number, Sum] | None:
@@ -243,42 +257,43 @@ class SimplifyingGraph(Graph):
             rest = {wires: scale for wires, scale in total.items() if wires != masks[0]}
             if list(rest.values()) == [1] and () not in rest:
                 low, quotient = self._divide({**rest, masks[0]: -1}, bits)
-                return low, _combined((1, quotient), (1, {masks[0]: 1}))
+                return low, combined((1, quotient), (1, {masks[0]: 1}))
         if len(total) != 1 or len(wires := next(iter(total))) != 1:
             return None
         if 1 < (scale := total[wires]) < size and scale.bit_count() == 1:
             low, quotient = self._divide({wires: 1}, bits + 1 - scale.bit_length())
-            return self._value(_combined((scale, self._expanded(low)))), quotient
+            return self._value(combined((scale, self._expanded(low)))), quotient
         if scale == 1 and (earlier := self._divisions.get(wires[0])):
             least, most = self._extent(earlier.total)
-            if least < 0 and (short := -(-max(most, ~least).bit_length() // 8) * 8) <= bits < wires[0].bits:
-                # A short difference in a long word, whose upper bits all repeat its sign.
+            if least < 0 and (short := _whole_bytes(max(most, ~least))) <= bits < wires[0].bits:
                 low, sign = self._divide(earlier.total, short)
-                lower = _combined((1, self._expanded(low)), ((1 << short) - size, sign))
-                return self._value(lower), _combined((1 - (1 << wires[0].bits - bits), sign))
+                lower = combined((1, self._expanded(low)), ((1 << short) - size, sign))
+                return self._value(lower), combined((1 - (1 << wires[0].bits - bits), sign))
         if scale == 1 and (parts := self._sums.get(wires[0])):
             lower = {each: c for each, c in parts.items() if c % size}
             least, most = self._extent(lower)
             if least >= 0 and most < size:
                 return self._value(lower), {each: c >> bits for each, c in parts.items() if each not in lower}
+            if wires[0] not in self._choices and all(c == 1 and len(each) == 1 for each, c in parts.items() if each):
+                return self._divide(parts, bits)
         return None
 
     def _exclude_carries(self, division: _Division, bits: int) -> None:
         """Two steps of one addition cannot both carry, and a carry may need a bit of its own sum to be set."""
-        (carry,) = _wires_of(division.quotient)
+        (carry,) = wires_of(division.quotient)
         if self.most(carry) > 1:
             return
         for merged, added in self._merged(division.total, bits):
             least, most = self._extent(merged)
-            both = _combined((1, division.quotient), (1, added))
-            if len(wires := _wires_of(both)) == 2 and all(self.most(wire) == 1 for wire in wires):
-                rows = (row for row in _rows(wires) if not least >> bits <= _evaluated(both, row) <= most >> bits)
-                self._excluded.update(frozenset(row.items()) for row in rows)
+            both = combined((1, division.quotient), (1, added))
+            if len(wires := wires_of(both)) == 2 and all(self.most(wire) == 1 for wire in wires):
+                beyond = (row for row in rows(wires) if not least >> bits <= evaluated(both, row) <= most >> bits)
+                self._excluded.update(frozenset(row.items()) for row in beyond)
         for term in filter(self._is_bit, division.total):
             least, most = self._extent({wires: c for wires, c in division.total.items() if wires != term})
-            for row in _rows((*term, carry)):
+            for row in rows((*term, carry)):
                 shift = division.total[term] * row[term[0]]
-                if not least + shift >> bits <= _evaluated(division.quotient, row) <= most + shift >> bits:
+                if not least + shift >> bits <= evaluated(division.quotient, row) <= most + shift >> bits:
                     self._excluded.add(frozenset(row.items()))
 
     # Functions of a few bits
@@ -291,16 +306,16 @@ class SimplifyingGraph(Graph):
 
     def _tabulated(self, operands: Sequence[Sum], function: Callable[..., int]) -> Number | None:
         """The function's value, if the operands are made of bits and it comes down to two values of two bits."""
-        wires = _wires_of(*operands)
+        wires = wires_of(*operands)
         if len(wires) > _MOST_BITS or any(self.most(wire) > 1 for wire in wires):
             return None
         # A bit that is made from another one here is not free to vary.
         tied = [wire for wire in wires if any(parent in wires for parent in self._parents.get(wire, ()))]
         known = list(dict.fromkeys([*(parent for wire in tied for parent in self._parents[wire]), *wires]))
         table = [
-            (row, function(*(_evaluated(each, row) for each in operands)))
-            for row in _rows(known)
-            if self._can_happen(row) and all(row[wire] == _evaluated(self._sums[wire], row) for wire in tied)
+            (row, function(*(evaluated(each, row) for each in operands)))
+            for row in rows(known)
+            if self._can_happen(row) and all(row[wire] == evaluated(self._sums[wire], row) for wire in tied)
         ]
         values = sorted({value for _, value in table})
         if len(values) == 1:
@@ -328,15 +343,15 @@ class SimplifyingGraph(Graph):
             table[pair] = -signs[pair] * sum(signs[each] * value for each, value in table.items())
         x, y = ({(parent,): 1} for parent in parents)
         base, both = table[0, 0], sum(signs[pair] * value for pair, value in table.items())
-        terms = (base, _plain(1)), (table[1, 0] - base, x), (table[0, 1] - base, y), (both, _product(x, y))
-        bit = self._named(_combined(*terms), 1)
+        terms = (base, plain(1)), (table[1, 0] - base, x), (table[0, 1] - base, y), (both, product(x, y))
+        bit = self._named(combined(*terms), 1)
         self._parents[bit] = parents
         return bit
 
     def _either(self, bit: Wire, if_clear: int, if_set: int) -> Wire:
         if (if_clear, if_set) == (0, 1):
             return bit
-        chosen = self._named(_combined((if_clear, {(): 1}), (if_set - if_clear, {(bit,): 1})), max(if_clear, if_set))
+        chosen = self._named(combined((if_clear, {(): 1}), (if_set - if_clear, {(bit,): 1})), max(if_clear, if_set))
         self._choices[chosen] = Choice(bit, if_clear, if_set)
         return chosen
 
@@ -376,34 +391,11 @@ def _spoiled(data: Sequence[Datum]) -> Unknown:
     return Unknown(f"the address of {next(datum.region for datum in data if isinstance(datum, Pointer))}")
 
 
+def _whole_bytes(largest: int) -> int:
+    """The bits in the fewest bytes that hold it."""
+    return max(-(-largest.bit_length() // 8), 1) * 8
+
+
 def _wire(datum: Datum) -> Wire:
     assert isinstance(datum, Wire)
     return datum
-
-
-def _plain(number: Number) -> Sum:
-    return {(number,): 1} if isinstance(number, Wire) else {(): number} if number else {}
-
-
-def _combined(*scaled: tuple[int, Sum]) -> Sum:
-    total: Sum = {}
-    for factor, part in scaled:
-        for wires, coefficient in part.items():
-            total[wires] = total.get(wires, 0) + factor * coefficient
-    return {wires: coefficient for wires, coefficient in total.items() if coefficient}
-
-
-def _product(x: Sum, y: Sum) -> Sum:
-    return _combined(*((c * d, {tuple(sorted(p + q, key=id)): 1}) for p, c in x.items() for q, d in y.items()))
-
-
-def _wires_of(*totals: Sum) -> list[Wire]:
-    return list(dict.fromkeys(wire for total in totals for wires in total for wire in wires))
-
-
-def _rows(wires: Sequence[Wire]) -> Iterable[Row]:
-    return (dict(zip(wires, values, strict=True)) for values in itertools.product((0, 1), repeat=len(wires)))
-
-
-def _evaluated(total: Sum, row: Row) -> int:
-    return sum(coefficient for wires, coefficient in total.items() if all(row[wire] for wire in wires))

@@ -8,13 +8,14 @@ from limbsmith.targets.contract import Contract
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.general.graph import DataAddress, SimplifyingGraph
 from limbsmith.verify.general.memory import GeneralMemory
-from limbsmith.verify.graph import Datum, Pointer, Unknown, Wire, live_nodes
+from limbsmith.verify.general.steps import joined_steps
+from limbsmith.verify.graph import Datum, Graph, Pointer, Unknown, Wire, live_nodes
 from limbsmith.verify.lifter import CODE, Lifted, Lifter, UnsupportedError
 
 # By Arm's names. Each condition on the right is the opposite of the one on its left.
 OPPOSITES = {"eq": "ne", "lo": "hs", "mi": "pl", "vs": "vc", "hi": "ls", "lt": "ge", "le": "gt"}
 OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
-_MOST_CASES = 3
+_MOST_MASKS = 2
 
 
 @dataclass(eq=False, slots=True)
@@ -78,8 +79,9 @@ class GeneralLifter(Lifter):
             if any(self.graph.most(wire) > 1 for _, wires in node.terms for wire in wires):
                 scaled = (wires for coefficient, wires in node.terms if len(wires) > 1 or abs(coefficient) > 2)
                 masks |= {wire: None for wires in scaled for wire in wires if self.graph.most(wire) == 1}
-        cases = [bit for mask in masks for bit in self.graph.deciding_bits(mask)]
-        return dataclasses.replace(lifted, cases=frozenset(cases[-_MOST_CASES:]))
+        cases = [bit for mask in list(masks)[-_MOST_MASKS:] for bit in self.graph.deciding_bits(mask)]
+        graph = Graph(joined_steps(self.graph.nodes, [*results, *cases]))
+        return dataclasses.replace(lifted, graph=graph, cases=frozenset(cases))
 
     def sum_of(self, x: Datum, y: Datum, carry: Datum, bits: int, subtract: bool) -> tuple[Datum, Datum]:
         """x + y + carry and its carry, or x - y - carry and its borrow."""

@@ -200,7 +200,7 @@ class AlgebraicProof:
         total = self._sum(node.terms)
         if self._lifted.cases is None:
             return self._words.named(total)
-        if node.low.bits == 1:
+        if node.low.bits == 1 and self._facts.range_of(total) != (0, 1):
             # The lifter may know that two carries exclude each other.
             return self._words.named(total, (0, 1), is_word=False)
         return total if cases_of(total) and len(total) <= _MOST_CHOICE_TERMS else self._words.named(total)

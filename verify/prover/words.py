@@ -324,7 +324,14 @@ class Words:
             self._pin_sign_words(unread)
 
     def split_on_bit(self, bit: Polynomial) -> None:
-        self.split_on_mask(combine((3, self.simplified(bit))), 2)
+        """Make it a case, if it has only two values."""
+        bit = self.simplified(bit)
+        if (atom := self._lone_atom(bit)) is not None and atom > 0:
+            self.facts.ranges[atom] = least, most = self.facts.bound(variable(atom), operator.eq, patient=True).hull()
+            if least == most:
+                self._pin(atom, constant(least))
+            else:
+                self.split_on_mask(combine((3, bit)), 2)
 
     def _unread_below(self, carry: int) -> list[Cut]:
         """The cuts at the top of this carry's chain whose words nothing reads, highest first."""

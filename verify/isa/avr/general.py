@@ -70,10 +70,13 @@ class GeneralAvrLifter(GeneralLifter, AvrLifter):
         if isinstance(carry, _AddressCarry) and carry.subtract == subtract:
             whole, self.carry = self.sum_of(self._word(carry.x, x), self._word(carry.y, y), 0, 16, subtract)
             result = self._bytes(whole)[1]
-        elif carry == 0 and (_is_low_byte(x) or _is_low_byte(y)) and not isinstance(self.carry, int):
-            if all(isinstance(each, int) or _is_low_byte(each) for each in (x, y)):
-                result = self._bytes(self.sum_of(x, y, 0, 16, subtract)[0])[0]
-                self.carry = _AddressCarry("an address", x, y, subtract)
+        elif (
+            carry == 0
+            and not isinstance(self.carry, int)
+            and all(isinstance(e, int) or _is_low_byte(e) for e in (x, y))
+        ):
+            result = self._bytes(self.sum_of(x, y, 0, 16, subtract)[0])[0]
+            self.carry = _AddressCarry("an address", x, y, subtract)
         self.note_sign(result, 8)
         self.note_overflow(x, y, result, self.carry, 8)
         return result

@@ -1,5 +1,6 @@
 """The meaning of x86 instructions, and the System V calling conventions of x86-64 and i386."""
 
+import functools
 import re
 
 import capstone
@@ -10,6 +11,7 @@ from limbsmith.verify.decoding import capstone_decoder
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown, Wire
 from limbsmith.verify.image import Image
+from limbsmith.verify.isa.x86.prefixes import PrefixCheck
 from limbsmith.verify.isa.x86.toolchain import pointer_bits
 from limbsmith.verify.lifter import CODE, Decoded, Decoder, Lifted, Lifter, UnsupportedError, number
 from limbsmith.verify.memory import STACK
@@ -27,20 +29,24 @@ SAVED = {64: ("rbx", "rbp", "r12", "r13", "r14", "r15"), 32: ("rbx", "rbp", "rsi
 _NEEDS_FEATURE = {"mulx": "bmi2", "adcx": "adx", "adox": "adx"}
 _MEMORY = re.compile(r"(?:(qword|dword) ptr )?\[(\w+)(?: \+ ([a-z]\w+)(?:\*(\d))?)?(?: ([+-]) (\d\w*))?]")
 _DOUBLED = re.compile(r"\[(\w+) \+ (\w+)\*2]")
-_TRANSFER_OPCODES = {0x0F, *range(0x70, 0x80), 0xC3, 0xE8, 0xE9, 0xEB}
+_TRANSFER_OPCODES = {0x0F, *range(0x70, 0x80), 0xC3, 0xE8, 0xE9, 0xEB, 0xFF}
 _VEX_OPCODES = {0xC4, 0xC5}
 
 
 def x86_decoder(target: Target, image: Image) -> Decoder:
     mode = capstone.CS_MODE_64 if pointer_bits(target) == 64 else capstone.CS_MODE_32
     plain = capstone_decoder(image, capstone.CS_ARCH_X86, mode)
+    hides_prefix = PrefixCheck(mode).hides_prefix
 
+    @functools.cache
     def decode(address: int) -> Decoded | None:
         """A size prefix on a jump, call or return changes what it does, but not how it is printed.
 
         Nor does the text show that a vector instruction has AVX-512's encoding.
         """
         step = plain(address)
+        if step and hides_prefix(image.code_at(address, step.size)):
+            return step._replace(mnemonic=f"prefixed {step.mnemonic}")
         transfers = step is not None and step.mnemonic.startswith(("j", "call", "ret"))
         if step and transfers and image.code_at(address, 1)[0] not in _TRANSFER_OPCODES:
             return step._replace(mnemonic=f"prefixed {step.mnemonic}")
