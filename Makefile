@@ -21,7 +21,7 @@ WARNINGS := -Wall -Wextra -Werror
 # Runs the command after it with the SDK that the script finds or installs.
 WITH_SDK := root=$$($(BIN)/python scripts/install-dotnet) && DOTNET_ROOT="$$root"
 
-.PHONY: all boards dotnet runtimes setup packages test lint bench clean help $(BOARDS)
+.PHONY: all boards dotnet runtimes setup packages test traces leaks fuzz mutate lint bench clean help $(BOARDS)
 .NOTPARALLEL:
 
 all: $(MAIN_BOARDS) ## Generate, prove and run elliptic curves on AVR, Cortex-M4 and x86-64
@@ -55,6 +55,22 @@ packages:
 test: setup ## Run the tests
 	@scripts/install-packages $(TEST_PACKAGES) $(MONO_PACKAGES)
 	@$(WITH_SDK) $(BIN)/python -m pytest -q -n auto
+
+leaks: setup ## Run Valgrind with every compiler and level, and the sanitizers on every host target
+	@scripts/install-packages $(TEST_PACKAGES)
+	@LIMBSMITH_EVERY_BUILD=1 $(BIN)/python -m pytest -q -n auto -rP tests/test_valgrind.py tests/test_sanitizers.py
+
+FUZZ_SECONDS ?= 60
+fuzz: setup ## Fuzz the parsers from a fresh seed, for FUZZ_SECONDS in each test
+	@scripts/install-packages $(TEST_PACKAGES)
+	@LIMBSMITH_FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/python -m pytest -q -n auto -rP tests/test_fuzzed_*.py
+
+traces: setup ## Compare traces across keys: every secret operation, core, compiler and level
+	@scripts/install-packages clang
+	LIMBSMITH_WHOLE_MATRIX=1 $(BIN)/python -m pytest -v -n auto tests/test_traces.py
+
+mutate: setup ## Plant over 5,000 faults in kernels, and write generated/mutants.json
+	@$(BIN)/python -m limbsmith.pipeline.mutation -o generated/mutants.json
 
 # The runtime needs its generated headers, so it is compiled as exported. A test keeps those copies current.
 lint: setup ## Run the linters and the type checker
