@@ -101,6 +101,12 @@ class ThumbBackend(Backend):
         code = [*entry, *reach.move_stack("sub", frame_bytes), *body, *reach.move_stack("add", frame_bytes), *leaving]
         return Function(code, [register.name for register in saved])
 
+    def format(self, step: Instruction) -> str:
+        if step.mnemonic == "rsbs" and len(step.operands) == 2:
+            # Clang finds the 16-bit encoding only when both registers are named.
+            step = Instruction(step.mnemonic, (step.operands[0], *step.operands))
+        return super().format(step)
+
     def format_operand(self, operand: Operand) -> str:
         match operand:
             case Register(name) | Symbol(name):
