@@ -9,12 +9,18 @@ from limbsmith.pipeline.report import Manifest
 from limbsmith.verify.library.checks.group_reference import sample_group
 
 CORES = ["atmega1284p", "cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7", "i386", "x86-64"]
-# Apart, so that each fits an AVR at -O0. A group that is built in has a comb; one given at run time has none.
+# A group that is built in has a comb; one given at run time has none.
 FAMILIES = {
     "curves": ["ecdh-four", "ecdsa-four", "eckcdsa-four", "x25519", "hmac"],
     "big": ["rsa-512", "modexp-128", "dh-512-128", "dsa-ours", "kcdsa-ours"],
     "ciphers": ["aes", "aes-ctr", "camellia", "camellia-ctr"],
 }
+
+
+def libraries_of(core, family):
+    """The features of each. At -O0, RSA and the groups do not fit one AVR."""
+    features = FAMILIES[family]
+    return [features[:2], features[2:]] if core.startswith("atmega") and family == "big" else [features]
 
 
 def write_library(folder, target, features, lookups="auto"):

@@ -21,6 +21,8 @@ struct counter {
     int (*read_register)(void *engine, int number, void *value);
     int (*write_register)(void *engine, int number, const void *value);
     int pc_register, status_register;
+    /* Memory from this address up is RAM. */
+    uint64_t ram;
     struct trace trace;
     struct step steps[1 << TABLE_BITS];
 };
@@ -62,23 +64,26 @@ void enter_block(void *engine, uint64_t address, uint32_t size, struct counter *
 }
 
 /* Before it calls a memory hook, Unicorn stores the state of an IT block, and nothing clears it: the next block of code
- * would run under the same condition. Translated code expects to find zero there. */
-static void clear_it_state(void *engine, const struct counter *counter) {
+ * would run under the same condition. Translated code expects to find zero there. Returns whether it was set. */
+static int clear_it_state(void *engine, const struct counter *counter) {
     uint32_t status = 0;
     counter->read_register(engine, counter->status_register, &status);
-    if (status & IT_BITS) {
+    const int was_set = (status & IT_BITS) != 0;
+    if (was_set) {
         status &= ~(uint32_t)IT_BITS;
         counter->write_register(engine, counter->status_register, &status);
     }
+    return was_set;
 }
 
 void access_memory(void *engine, int access, uint64_t address, int size, int64_t value, struct counter *counter) {
     (void)value;
-    if (counter->status_register) {
-        clear_it_state(engine, counter);
-    }
-    if (counter->trace.scope) {
-        struct sample *sample = note_event(&counter->trace, access == WRITE_ACCESS ? STORED : LOADED, address, size);
+    const int is_conditional = counter->status_register && clear_it_state(engine, counter);
+    const int is_traced = (counter->trace.scope & (address < counter->ram ? TRACE_FLASH : TRACE_RAM)) != 0;
+    /* An access takes time even where its address may be secret, so it must not hang on a secret condition. */
+    if (is_traced || (is_conditional && counter->trace.scope)) {
+        const enum event_kind kind = access == WRITE_ACCESS ? STORED : LOADED;
+        struct sample *sample = note_event(&counter->trace, kind, is_traced ? address : 0, size);
         if (sample) {
             counter->read_register(engine, counter->pc_register, &sample->origin);
         }

@@ -41,6 +41,7 @@ class _State(ctypes.Structure):
         ("write_register", ctypes.c_void_p),
         ("pc_register", ctypes.c_int),
         ("status_register", ctypes.c_int),
+        ("ram", ctypes.c_uint64),
         ("trace", TraceState),
     )
 
@@ -77,12 +78,12 @@ class BlockCounter:
         if status := uclib.uc_hook_add(self._core._uch, handle, kinds, function, ctypes.byref(self._state), *bounds):
             raise unicorn.UcError(status)
 
-    def prepare_traces(self, addresses: range, pc_register: int, status_register: int) -> bool:
+    def prepare_traces(self, addresses: range, ram: int, pc_register: int, status_register: int) -> bool:
         if self._hook and addresses:
             state, kinds = self._state, unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
             state.read_register = ctypes.cast(uclib.uc_reg_read, ctypes.c_void_p)
             state.write_register = ctypes.cast(uclib.uc_reg_write, ctypes.c_void_p)
-            state.pc_register, state.status_register = pc_register, status_register
+            state.ram, state.pc_register, state.status_register = ram, pc_register, status_register
             self._add_hook(kinds, ctypes.cast(self._hook.access_memory, ctypes.c_void_p), addresses[0], addresses[-1])
         return self._hook is not None
 
@@ -139,6 +140,7 @@ class CountedEmulator(Emulator):
     ) -> None:
         super().__init__(image)
         self._core, self._counter = core, BlockCounter(core, cost)
+        self._only_traces = cost is None
         self._pc_register, self._ram, self._status_register = pc_register, ram, status_register
 
     def write(self, address: int, content: bytes) -> None:
@@ -152,8 +154,12 @@ class CountedEmulator(Emulator):
 
     def prepare_traces(self, scope: Scope) -> bool:
         self._scope = scope
-        addresses = range(0 if Scope.FLASH in scope else self._ram, _LAST_ADDRESS if Scope.RAM in scope else self._ram)
-        return self._counter.prepare_traces(addresses, self._pc_register, self._status_register)
+        # Hooking RAM makes a core ten times slower, which one that does nothing but trace can afford.
+        hooked = Scope.RAM | Scope.FLASH if self._only_traces else scope
+        addresses = range(
+            0 if Scope.FLASH in hooked else self._ram, _LAST_ADDRESS if Scope.RAM in hooked else self._ram
+        )
+        return self._counter.prepare_traces(addresses, self._ram, self._pc_register, self._status_register)
 
     def swap_trace(self, fresh: TraceState) -> TraceState:
         return self._counter.swap_trace(fresh)

@@ -19,6 +19,8 @@ from limbsmith.verify.image import Image, read_image
 from limbsmith.verify.objects import Compiled, fingerprint, recall, remember
 
 _C_FLAGS = ("-std=c99", "-ffreestanding", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
+# avr-gcc's own format is stabs, in which addr2line finds no line of C.
+_DEBUG = "-gdwarf-4"
 _TELLING = re.compile(r"error:|undefined|not defined|overflow|not fit|not within", re.IGNORECASE)
 _SEES_LEVEL = re.compile(rb"__OPTIMIZE|__NO_INLINE__|include")
 
@@ -95,9 +97,9 @@ class Toolchain:
 
     def compile(self, sources: Sequence[Path], c_flags: Sequence[str] = ()) -> list[Compiled]:
         """In parallel, and only those files that this process has not already compiled."""
-        command = self._clang_command(c_flags) if self.uses_clang else self._command(c_flags)
-        paths = [source.resolve() for source in sources]
-        commands = {path: _command_for(path, command) for path in paths}
+        gcc, paths = self._command(c_flags), [source.resolve() for source in sources]
+        clang = self._clang_command(c_flags) if self.uses_clang else None
+        commands = {path: _command_for(path, clang if clang and not needs_gnu_as(path) else gcc) for path in paths}
         keys = [fingerprint(path, commands[path]) for path in paths]
         results, pool = [], ThreadPoolExecutor(os.cpu_count())
         try:
@@ -113,12 +115,12 @@ class Toolchain:
         return results
 
     def _command(self, c_flags: Sequence[str]) -> tuple[str, ...]:
-        flags = (*self.chip_flags, self.optimization, *_C_FLAGS, *c_flags, "-g", "-Wa,--gdwarf-2", "-nostdlib")
+        flags = (*self.chip_flags, self.optimization, *_C_FLAGS, *c_flags, _DEBUG, "-Wa,--gdwarf-2", "-nostdlib")
         return self.tool("gcc"), *flags, *self.link_flags
 
     def _clang_command(self, c_flags: Sequence[str]) -> tuple[str, ...]:
         code_flags = (flag for flag in self.link_flags if flag.startswith("-f"))
-        flags = (*self.chip_flags, *code_flags, self.optimization, *_C_FLAGS, *c_flags, "-gdwarf-4")
+        flags = (*self.chip_flags, *code_flags, self.optimization, *_C_FLAGS, *c_flags, _DEBUG)
         return find_tool("clang", "clang"), f"--target={self.clang_target}", *flags
 
     def _compile(self, command: Sequence[str], source: Path) -> Compiled:
@@ -140,6 +142,11 @@ class Toolchain:
     def source_line(self, image: Image, address: int) -> str | None:
         place = run_tool(self.tool("addr2line"), "-s", "-e", image.path, hex(address)).split(" (")[0].strip()
         return None if "?" in place else place
+
+
+def needs_gnu_as(source: Path) -> bool:
+    """Clang 14 lacks the relocations with which Armv6-M builds an address a byte at a time."""
+    return source.suffix == ".S" and b":upper8_15:" in source.read_bytes()
 
 
 def _command_for(source: Path, command: tuple[str, ...]) -> tuple[str, ...]:

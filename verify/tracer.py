@@ -31,9 +31,8 @@ class Tracer:
         self.tests = [SAME_TRACE, *([_SAME_ADDRESSES[memories]] if memories else [])]
 
     @classmethod
-    def attach(cls, emulator: Emulator, target: Target, library: Library) -> "Tracer | None":
+    def attach(cls, emulator: Emulator, target: Target, scope: Scope) -> "Tracer | None":
         """Before the emulator's first call. None if it gives no traces."""
-        scope = scope_of(library)
         return cls(emulator, target, scope) if emulator.prepare_traces(scope) else None
 
     def follow(self, symbol: str | None) -> None:

@@ -144,10 +144,13 @@ class _Runner:
                 verdict.failure += f"; {difference}" * bool(difference)
             elif difference:
                 verdict.failure = difference
-            elif run.stack != runs[0].stack:
-                verdict.failure = "what it leaves on the stack depends on the key"
             if verdict.failure:
                 verdict.failing_input = call.inputs
+                return
+        # After the traces, whose complaint names an instruction.
+        for call, run in zip(progress.calls, runs, strict=True):
+            if run.stack != runs[0].stack:
+                verdict.failure, verdict.failing_input = "what it leaves on the stack depends on the key", call.inputs
                 return
         traced = self._tracer.tests if self._tracer else []
         # The big-endian machine's stack cannot be seen.

@@ -11,7 +11,7 @@ from limbsmith.pipeline.dotnet.classes import check_classes
 from limbsmith.pipeline.linking import library_sources, link
 from limbsmith.pipeline.machine import EmulatedMachine
 from limbsmith.pipeline.report import Manifest
-from limbsmith.pipeline.traces import add_x86_traces
+from limbsmith.pipeline.traces import add_slow_traces, quick_scope
 from limbsmith.targets.cipher_modes import CipherMode
 from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.targets.features import X25519, Library
@@ -71,9 +71,7 @@ def check_library(
         image = link(manifest, folder, Path(work, "tests.elf"), c_flags, harness=True)
         session = _Session(manifest, library, known, progress)
         outcomes = [*session.run(image, _other_parts), *session.run_ciphers(image)]
-        if manifest.target.isa == "x86":
-            progress("Tracing the secret operations in Unicorn")
-            add_x86_traces([outcome.verdict for outcome in outcomes], image, manifest.target, library)
+        add_slow_traces([outcome.verdict for outcome in outcomes], image, manifest.target, library)
         if any(suite.signs and known.for_curve(suite.curve) for suite in library.suites) and not known.whole:
             flags = [*c_flags, "-DLIMBSMITH_FIXED_NONCES"]
             image = link(manifest, folder, Path(work, "nonces.elf"), flags, harness=True)
@@ -141,7 +139,7 @@ class _Session:
     def _run_on(self, emulator: Emulator, where: str, planner: Planner) -> list[Outcome]:
         library, outcomes = self._library, []
         machine = EmulatedMachine(emulator, f"{library.prefix}_progress" if library.progress else None)
-        tracer = Tracer.attach(emulator, self._manifest.target, library)
+        tracer = Tracer.attach(emulator, self._manifest.target, quick_scope(self._manifest.target, library))
         for part in planner(library, machine, self._known):
             api, allowance = part.api, _allowance(self._manifest.target, part.bits)
             for function in part.functions:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from limbsmith.pipeline.linking import link
+from limbsmith.pipeline.linking import library_sources, link
 from limbsmith.pipeline.machine import EmulatedMachine
 from limbsmith.pipeline.report import Manifest, read_manifest
 from limbsmith.targets.errors import BadInputError, CheckFailedError, MissingToolError
@@ -26,16 +26,19 @@ from limbsmith.verify.library.client import MismatchError
 from limbsmith.verify.library.part import KnownAnswers, Part
 from limbsmith.verify.library.plan import parts_of
 from limbsmith.verify.library.runner import Allowance, run_checks
-from limbsmith.verify.tracer import SAME_ADDRESSES, SAME_TRACE, Tracer
+from limbsmith.verify.toolchain import needs_gnu_as
+from limbsmith.verify.trace import Scope
+from limbsmith.verify.tracer import SAME_ADDRESSES, SAME_TRACE, Tracer, scope_of
 from limbsmith.verify.verdict import FunctionVerdict
 
 GCC, CLANG = "gcc", "clang"
 LEVELS = ("-O0", "-Os", "-O2")
+# Most checks open with a random key and two extremes. Two keys alone would agree in half of their bits.
 KEYS = 3
 # Broadwell picks ADX and AES-NI, Nehalem the baseline kernels and SSSE3, and the Opteron ciphers with neither.
 _X86_64_MODELS = ("Broadwell", "Nehalem", "Opteron_G1")
-# A build on x86 makes its traces in calls of their own, and so leaves the larger moduli to --compilers.
-_MOST_BITS_IN_A_BUILD, _KEYS_IN_A_BUILD = 1024, 2
+# Traces that need calls of their own are slow, so a build leaves the larger moduli to --compilers.
+_MOST_BITS_IN_A_BUILD = 1024
 _NOTHING_SPARE = Allowance(0, 0)
 
 
@@ -54,6 +57,8 @@ class CompilerResult:
     setting: Setting
     functions: list[FunctionVerdict] = field(default_factory=list)
     failure: str | None = None
+    # Why it could not be run, through no fault of the code.
+    left_out: str | None = None
 
     @property
     def traces(self) -> int:
@@ -92,13 +97,19 @@ def verify_compilers(folder: str | Path, *, progress: Callable[[str], None] = la
     if any(each.compiler == CLANG for each in settings) and not shutil.which(CLANG):
         settings = [each for each in settings if each.compiler != CLANG]
         left_out.append("Nothing was built with clang, which is missing; on Debian run: sudo apt-get install clang")
+    gnu_only = [source.name for source in library_sources(folder) if needs_gnu_as(source)]
+    if gnu_only and any(each.compiler == CLANG for each in settings):
+        left_out.append(
+            f"GNU as assembled {', '.join(gnu_only)} for clang too, since clang 14 lacks their relocations."
+        )
     if wide := [design.stem for design in manifest.designs if "avx2" in design.needs or "vaes" in design.needs]:
         left_out.append(f"Unicorn has no AVX, so these engines were not traced: {', '.join(wide)}.")
     results = []
     for setting in settings:
         progress(f"Tracing the library as {setting} compiles it")
         results.append(check_setting(manifest, folder, setting))
-    return CompilerReport(results, left_out)
+    left_out += filter(None, (each.left_out for each in results))
+    return CompilerReport([each for each in results if not each.left_out], left_out)
 
 
 def require_traceable(manifest: Manifest, folder: Path) -> None:
@@ -108,39 +119,47 @@ def require_traceable(manifest: Manifest, folder: Path) -> None:
         raise BadInputError(f"--compilers needs an emulated core, which the target {manifest.target.name} is not.")
 
 
-def check_setting(manifest: Manifest, folder: Path, setting: Setting, keys: int = KEYS) -> CompilerResult:
+def check_setting(manifest: Manifest, folder: Path, setting: Setting) -> CompilerResult:
     assert manifest.library
     toolchain = dataclasses.replace(toolchain_for(manifest.target), uses_clang=setting.compiler == CLANG)
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
         try:
-            image = link(manifest, folder, Path(work, "traced.elf"), [setting.level], True, toolchain)
+            flags = setting.level, *toolchain.unbounded_flags
+            image = link(manifest, folder, Path(work, "traced.elf"), flags, harness=True, toolchain=toolchain)
         except CheckFailedError as error:
             return CompilerResult(setting, failure=str(error)[0].lower() + str(error)[1:])
-        if manifest.target.flash is not None and image.flash > manifest.target.flash:
-            return CompilerResult(setting, failure=f"the library takes {image.flash} bytes, more than the chip's flash")
-        return CompilerResult(setting, trace_image(image, manifest.target, manifest.library, keys))
+        # Only simavr holds code to the chip's flash.
+        if manifest.target.isa == "avr" and image.flash > (manifest.target.flash or image.flash):
+            size = f"with the tests' own code, the library takes {image.flash:,} bytes"
+            return CompilerResult(setting, left_out=f"{setting} was not run: {size}, more than the chip's flash.")
+        return CompilerResult(setting, trace_image(image, manifest.target, manifest.library))
 
 
-def add_x86_traces(verdicts: Sequence[FunctionVerdict], image: Image, target: Target, library: Library) -> None:
-    """For the verdicts of QEMU's user mode, which gives no trace."""
-    if compiled_hook() is None or any(each.failure for each in verdicts):
+def quick_scope(target: Target, library: Library) -> Scope:
+    """What a build can trace in the calls that it makes anyway. Of its emulators, only simavr follows RAM quickly."""
+    return scope_of(library) if target.isa == "avr" else scope_of(library) & ~Scope.RAM
+
+
+def add_slow_traces(verdicts: Sequence[FunctionVerdict], image: Image, target: Target, library: Library) -> None:
+    """Whatever a build's own calls left out. On x86 that is everything, since QEMU's user mode gives no trace."""
+    is_missing = target.isa == "x86" or (target.isa == "thumb" and quick_scope(target, library) != scope_of(library))
+    if not is_missing or compiled_hook() is None or any(each.failure for each in verdicts):
         return
     by_symbol = {each.symbol: each for each in verdicts}
-    for traced in trace_image(image, target, library, _KEYS_IN_A_BUILD, _MOST_BITS_IN_A_BUILD):
+    for traced in trace_image(image, target, library, _MOST_BITS_IN_A_BUILD):
         verdict = by_symbol[traced.symbol]
         verdict.failure, verdict.failing_input = traced.failure, traced.failing_input
-        verdict.tests |= {name: count for name, count in traced.tests.items() if name in (SAME_TRACE, *SAME_ADDRESSES)}
+        for name in filter({SAME_TRACE, *SAME_ADDRESSES}.__contains__, traced.tests):
+            verdict.tests.setdefault(name, traced.tests[name])
 
 
-def trace_image(
-    image: Image, target: Target, library: Library, keys: int, most_bits: int = MAX_BITS
-) -> list[FunctionVerdict]:
+def trace_image(image: Image, target: Target, library: Library, most_bits: int = MAX_BITS) -> list[FunctionVerdict]:
     """A verdict on each function that takes a secret, from its uniform checks alone."""
     verdicts: dict[str, FunctionVerdict] = {}
     seen: set[tuple[str, int]] = set()
     for where, emulator in _emulators(image, target):
         with emulator:
-            tracer = Tracer.attach(emulator, target, library)
+            tracer = Tracer.attach(emulator, target, scope_of(library))
             if tracer is None:
                 raise MissingToolError(
                     "Traces need a C compiler for this machine; on Debian run: sudo apt-get install gcc"
@@ -150,7 +169,7 @@ def trace_image(
                 variant = part.title, _engine(part) if isinstance(part.api, CipherClient) else has_adx
                 if variant not in seen and part.bits <= most_bits:
                     seen.add(variant)
-                    for verdict in _trace_part(part, tracer, keys):
+                    for verdict in _trace_part(part, tracer):
                         _merge(verdicts.setdefault(verdict.symbol, FunctionVerdict(verdict.symbol)), verdict, where)
     return list(verdicts.values())
 
@@ -180,8 +199,8 @@ def _engine(part: Part) -> int:
         return 0
 
 
-def _trace_part(part: Part, tracer: Tracer, keys: int) -> Iterator[FunctionVerdict]:
-    checks = [dataclasses.replace(each, least=keys) for each in part.checks if each.uniform]
+def _trace_part(part: Part, tracer: Tracer) -> Iterator[FunctionVerdict]:
+    checks = [dataclasses.replace(each, least=KEYS) for each in part.checks if each.uniform]
     for function in filter({each.function for each in checks}.__contains__, part.functions):
         verdict = run_checks(part.api, function, checks, _NOTHING_SPARE, tracer).verdict
         if verdict.failure is None and SAME_TRACE not in verdict.tests:
