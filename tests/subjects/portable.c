@@ -25,7 +25,9 @@ typedef unsigned __int128 wide;
 #define FAULT 0
 #endif
 
+#ifndef LIMBS
 #define LIMBS 4
+#endif
 
 static CONSTANT limb modulus[LIMBS] = {MODULUS};
 

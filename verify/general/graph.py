@@ -141,6 +141,8 @@ class SimplifyingGraph(Graph):
             return small
         for word, other, taken in ((x, y, {(bit,): 1}), (y, x, {(): 1, (bit,): -1})):
             # A conditional increment.
+            if isinstance(other, Wire) and self._sums.get(other) == combined((1, self._expanded(word)), (1, plain(1))):
+                return self._value(combined((1, self._expanded(word)), (1, taken)))
             if isinstance(other, Wire) and other in self._divisions and self.most(word) >> other.bits == 0:
                 step = combined((1, self._divisions[other].total), (-1, self._expanded(word)))
                 if step in ({(): 1}, {(): -1}):

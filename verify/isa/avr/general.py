@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from limbsmith.verify.general.graph import DataAddress
 from limbsmith.verify.general.machine import Deferred, GeneralLifter, resolved
-from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown, Wire
+from limbsmith.verify.graph import Datum, Pointer, Unknown, Wire
 from limbsmith.verify.isa.avr.lifter import AvrLifter
 from limbsmith.verify.isa.avr.operands import SREG, access_of, register_index
 from limbsmith.verify.lifter import CODE, Decoded, UnsupportedError, number
@@ -118,9 +118,6 @@ class GeneralAvrLifter(GeneralLifter, AvrLifter):
         self.carry, self.tested = self.top_bit(high, 8), self.graph.logic("or", low, high, 8)
 
     # Bits
-
-    def _logic(self, operation: Logic, target: str, y: Datum) -> None:
-        self._set_result(target, self.graph.logic(operation, self._get(target), y, 8))
 
     def _shift_right(self, target: str, top: Datum) -> None:
         lost, rest = self.graph.split(((1, self._get(target)),), 1)

@@ -25,6 +25,9 @@ _ONE_CYCLE = re.compile(
     "(add|adc|sub|sbc|rsb|and|orr|orn|eor|bic|mov|mvn|lsl|lsr|asr|ror)s?|addw|subw|mov[wt]|cm[pn]|tst|teq|[us]xt[bh]|nop"
 )
 
+# These show whether their condition held.
+_SEEN = re.compile(r"(ld|st)[rm]\w*|push|pop|bl?x?")
+
 
 def stateless_decoder(image: Image) -> Decoder:
     """Each instruction as it reads outside an IT block. Capstone would remember blocks that control never entered."""
@@ -93,7 +96,7 @@ class GeneralThumbLifter(GeneralLifter, ThumbLifter):
                 raise UnsupportedError
             step = step._replace(mnemonic=name[:-1])
         if isinstance(holds, int) or not _ONE_CYCLE.fullmatch(name) or step.operands[:1] in (("pc",), ("sp",)):
-            if name in ("mul", "muls") and not isinstance(holds, int):
+            if not isinstance(holds, int) and not (_SEEN.fullmatch(name) or step.operands[:1] == ("pc",)):
                 raise UnsupportedError
             following = self.next_address
             if self.known(holds):

@@ -29,7 +29,7 @@ SAVED = {64: ("rbx", "rbp", "r12", "r13", "r14", "r15"), 32: ("rbx", "rbp", "rsi
 _NEEDS_FEATURE = {"mulx": "bmi2", "adcx": "adx", "adox": "adx"}
 _MEMORY = re.compile(r"(?:(qword|dword) ptr )?\[(\w+)(?: \+ ([a-z]\w+)(?:\*(\d))?)?(?: ([+-]) (\d\w*))?]")
 _DOUBLED = re.compile(r"\[(\w+) \+ (\w+)\*2]")
-_TRANSFER_OPCODES = {0x0F, *range(0x70, 0x80), 0xC3, 0xE8, 0xE9, 0xEB, 0xFF}
+_TRANSFER_OPCODES = {0x0F, *range(0x70, 0x80), 0xC3, 0xE3, 0xE8, 0xE9, 0xEB, 0xFF}
 _VEX_OPCODES = {0xC4, 0xC5}
 
 
