@@ -196,7 +196,10 @@ class AvrLifter(Lifter):
         if keep:
             self.registers[register_index(target)] = result
         # A chained subtraction can clear the zero flag but never set it.
-        self.tested = earlier if chained and result == 0 else result
+        if not chained or (isinstance(result, int) and result):
+            self.tested = result
+        else:
+            self.tested = earlier if result == 0 else result if isinstance(result, Unknown) else Unknown("the data")
 
     def op_add(self, target: str, source: str) -> None:
         self._add(target, self._get(source), 0)
