@@ -72,11 +72,12 @@ class MachineProgram(Program):
         return f"'{step}' at {self._toolchain.source_line(self._image, address) or hex(address)}" if step else None
 
     def measure(self, verdict: KernelVerdict, lifter: Lifter) -> None:
+        verdict.steps = frozenset(lifter.trace)
         if lifter.calls_kernels:
             # Its own bytes, with any table. Its callees have verdicts of their own.
             places = [self._image.symbols[lifter.contract.symbol]]
         else:
-            places = sorted((step.address, step.size) for step in set(lifter.trace))
+            places = sorted((step.address, step.size) for step in verdict.steps)
         code = b"".join(self._image.code_at(*place) for place in places)
         verdict.flash, verdict.sha256 = len(code), hashlib.sha256(code).hexdigest()
         verdict.stack = lifter.memory.deepest + lifter.call_bytes

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from limbsmith.targets.contract import Contract
 from limbsmith.verify.findings import PROOF_CHECKS
+from limbsmith.verify.lifter import Decoded
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,15 @@ class Failure:
 
     def __str__(self) -> str:
         return f"{self.check} check: {self.reason}" + (f" ({self.place})" if self.place else "")
+
+
+@dataclass
+class Reencoding:
+    """What a second tool made of a kernel's decoded instructions, by their addresses. No version means no tool."""
+
+    version: str | None
+    matched: set[int] = field(default_factory=set)
+    cannot_encode: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -32,6 +42,9 @@ class KernelVerdict:
     sha256: str | None = None
     # Neither an emulator nor the host has the instructions that it needs.
     cannot_run: bool = False
+    # Every instruction that the proof read.
+    steps: frozenset[Decoded] = field(default=frozenset(), repr=False, compare=False)
+    reencoding: Reencoding | None = field(default=None, repr=False)
 
     @property
     def proved(self) -> bool:

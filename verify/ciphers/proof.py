@@ -35,6 +35,7 @@ from limbsmith.verify.ciphers.terms import Bits, Terms, constant, split, xor
 from limbsmith.verify.ciphers.turns import Turns
 from limbsmith.verify.ciphers.values import Byte, Count, Piece, Place
 from limbsmith.verify.findings import NotProvedError
+from limbsmith.verify.lifter import Decoded
 
 _WORD = 4
 
@@ -47,6 +48,7 @@ class Findings:
     instructions: int = 0
     tables: set[StoredTable] = field(default_factory=set)
     turns: Turns = field(default_factory=Turns)
+    steps: set[Decoded] = field(default_factory=set)
 
 
 class EngineProof:
@@ -166,6 +168,7 @@ class EngineProof:
         found = self.findings[self.role]
         found.stack = max(found.stack, *(each.memory.deepest + each.call_bytes for each in machines))
         found.instructions = max(found.instructions, len(found.turns.trace))
+        found.steps.update(found.turns.trace)
         found.tables |= self._tables.read
         self._tables.read = set()
 

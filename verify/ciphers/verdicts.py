@@ -37,6 +37,7 @@ def cipher_verdict(contract: CipherContract, target: Target, image: Image) -> Ke
     verdict.instructions, verdict.sha256 = found.instructions, hashlib.sha256(content + tables).hexdigest()
     if not trusts_compiler(target):
         verdict.flash, verdict.stack = len(content), found.stack
+        verdict.steps = frozenset(found.steps)
     return verdict
 
 
