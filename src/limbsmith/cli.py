@@ -5,6 +5,7 @@ import dataclasses
 import importlib.metadata
 import io
 import json
+import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -116,7 +117,7 @@ def _build(arguments: argparse.Namespace) -> None:
 
 
 def _verify(arguments: argparse.Namespace) -> None:
-    report = api.verify_folder(arguments.folder, vectors=arguments.vectors, progress=_progress)
+    report = api.verify_folder(arguments.folder, vectors=arguments.vectors, elf=arguments.elf, progress=_progress)
     print_report(report)
     if not report.ok:
         raise api.CheckFailedError("\n".join(report.problems()))
@@ -183,8 +184,7 @@ def _add_kernel_arguments(kernel: argparse.ArgumentParser, parameters_help: str)
 
 
 def _add_prove_arguments(prove: argparse.ArgumentParser) -> None:
-    file_help = "a .S or .s file, an object or a linked ELF file; write ./-name for a name that starts with a dash"
-    prove.add_argument("file", type=Path, metavar="FILE", help=file_help)
+    prove.add_argument("file", type=Path, metavar="FILE", help="a .S or .s file, an object or a linked ELF file")
     prove.add_argument("operation", metavar="OP", help=", ".join(OPERATIONS))
     prove.add_argument("--target", required=True, metavar="T", help=_TARGET_HELP)
     prove.add_argument("--symbol", required=True, metavar="S", help="the function's name")
@@ -247,6 +247,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     verify = command("verify", _verify, "check a folder's files again, as they now stand")
     verify.add_argument("folder", type=Path, metavar="DIR")
+    verify.add_argument("--elf", type=Path, metavar="FIRMWARE", help="also confirm that this holds the proved code")
     verify.add_argument("--vectors", type=Path, metavar="FILE", help=_VECTORS_HELP)
     verify.add_argument("--compilers", action="store_true", help=_COMPILERS_HELP)
 
@@ -283,6 +284,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == ["key"]:
             # Before the parser, which quotes the words that it does not expect.
             refuse_pasted_key(" ".join(words))
+        if words[:1] == ["prove"]:
+            # The parser would take a file's name for a flag.
+            words = [f"./{each}" if re.fullmatch(r"-[^-].*\.\w+", each) else each for each in words]
         arguments = parser.parse_args(words)
         return arguments.run(arguments) or 0
     except api.LimbsmithError as error:

@@ -53,6 +53,26 @@ def print_report(report: Report) -> None:
     else:
         _print_basis(report, has_sizes=headings.index("flash") in shown)
     print_remarks(report.notes, report.warnings)
+    _print_firmware(report)
+
+
+def _print_firmware(report: Report) -> None:
+    if (verdict := report.firmware) is None:
+        return
+    print(f"\nIn {verdict.name}:")
+    lists = {
+        "Confirmed kernels": verdict.kernels,
+        "Confirmed tables": verdict.tables,
+        "Not confirmed": list(verdict.differences),
+        "Kernels that it does not name, as after --gc-sections": verdict.dropped_kernels,
+        "Tables that it does not name": verdict.dropped_tables,
+        "With calls that the linker shortened, so slightly faster than reported": verdict.relaxed,
+        "With calls through veneers, each adding a few cycles and up to 8 bytes of stack": verdict.with_veneers,
+    }
+    for title, symbols in lists.items():
+        if symbols:
+            print(f"  {title} ({len(symbols)}): {', '.join(symbols)}")
+    print("  Compiled C is not compared.")
 
 
 def _print_basis(report: Report, has_sizes: bool) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from limbsmith.pipeline.export import digest
+from limbsmith.pipeline.firmware import proved_code, read_firmware
 from limbsmith.pipeline.functions import Progress, check_library, load_vectors
 from limbsmith.pipeline.linking import link, source_name
 from limbsmith.pipeline.report import Manifest, Report, read_manifest
@@ -12,6 +13,7 @@ from limbsmith.targets.errors import BadInputError, CheckFailedError
 from limbsmith.verify.ciphers.tables import stored_tables
 from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.image import Image
+from limbsmith.verify.isa.x86.second_decoder import reencode
 from limbsmith.verify.kernel import prove_kernel
 from limbsmith.verify.library.part import KnownAnswers
 from limbsmith.verify.trials import emulate_kernel
@@ -47,6 +49,7 @@ def check_kernels(manifest: Manifest, image: Image, progress: Progress) -> list[
         contract, target = entry.contract, entry.fallback or manifest.target
         progress(f"Proving and emulating {contract.symbol} ({position} of {len(manifest.kernels)})")
         verdict, suspects = prove_kernel(contract, target, image)
+        reencode(verdict, target, image)
         if verdict.proved:
             arguments = sum(contract.arrays.values()) * contract.limb_bytes
             require_fit(contract.symbol, (verdict.stack or 0) + arguments, target.ram, "RAM")
@@ -92,10 +95,20 @@ def check_functions(
     return check_library(manifest, folder, vectors, progress, {each.contract.symbol: each.stack for each in kernels})
 
 
-def verify_folder(folder: str | Path, *, vectors: str | Path | None = None, progress: Progress = silent) -> Report:
-    """Check the files as they now stand against the contracts in their report. Changes nothing on disk."""
+def verify_folder(
+    folder: str | Path,
+    *,
+    vectors: str | Path | None = None,
+    elf: str | Path | None = None,
+    progress: Progress = silent,
+) -> Report:
+    """Check the files as they now stand against the contracts in their report. Changes nothing on disk.
+
+    `elf` is a linked firmware, which must then hold the proved kernels and tables. It is read, and never run.
+    """
     folder = Path(folder)
     manifest = read_manifest(folder)
+    firmware = None if elf is None else read_firmware(manifest, Path(elf))
     known_answers = load_vectors(manifest, Path(vectors) if vectors else None)
     notes = toolchain_for(manifest.target).left_out()
     for name, recorded in manifest.files.items():
@@ -108,6 +121,11 @@ def verify_folder(folder: str | Path, *, vectors: str | Path | None = None, prog
     with tempfile.TemporaryDirectory(prefix="limbsmith-") as work:
         image = link(manifest, folder, Path(work, "image.elf"))
         report = Report(manifest, check_kernels(manifest, image, progress), [], image.flash, image.static_ram, notes)
+        code = proved_code(manifest, folder, image.path) if firmware and report.ok else None
     if report.ok:
         report.functions = check_functions(manifest, folder, known_answers, progress, report.kernels)
+    if code and firmware and report.ok:
+        report.firmware = code.find_in(firmware, str(elf))
+    elif firmware:
+        notes.append(f"{elf} was not compared, since the folder itself fails.")
     return report

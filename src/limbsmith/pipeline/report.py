@@ -24,6 +24,8 @@ from limbsmith.targets.techniques import Techniques, techniques_named
 from limbsmith.verify.families import toolchain_for, trusts_compiler
 from limbsmith.verify.findings import PROOF_CHECKS
 from limbsmith.verify.isa.csharp.family import ASSUMED as ASSUMED_OF_CSHARP
+from limbsmith.verify.isa.x86.second_decoder import second_decoder
+from limbsmith.verify.linked.confirmation import FirmwareVerdict
 from limbsmith.verify.verdict import FunctionVerdict, KernelVerdict
 
 FORMAT = 1
@@ -103,6 +105,8 @@ class Report:
     flash: int = 0
     static_ram: int = 0
     notes: list[str] = field(default_factory=list)
+    # Only `verify --elf` sets this, and only once the folder has passed.
+    firmware: FirmwareVerdict | None = None
 
     @property
     def ok(self) -> bool:
@@ -142,6 +146,10 @@ class Report:
         return counted if any(function.cycles for function in self.functions) else "not modelled"
 
     @property
+    def second_decoder(self) -> dict[str, Any] | None:
+        return second_decoder(self.kernels)
+
+    @property
     def warnings(self) -> list[str]:
         if (library := self.manifest.library) is None:
             return []
@@ -156,6 +164,8 @@ class Report:
             if function.failure:
                 yield f"{function.symbol} fails: {function.failure}."
                 yield from _failing_input(function.failing_input)
+        if self.firmware:
+            yield from self.firmware.problems()
 
     def to_json(self) -> dict[str, Any]:
         manifest = self.manifest
@@ -180,6 +190,8 @@ class Report:
             "tools": _tool_versions(manifest.target),
             "files": dict(sorted(manifest.files.items())),
         }
+        if counts := self.second_decoder:
+            document["second_decoder"] = counts
         if self.is_managed:
             toolchain = toolchain_for(manifest.target)
             runtimes = {"ran": list(toolchain.versions()), "left_out": toolchain.left_out()}
