@@ -33,10 +33,13 @@ class ForeignContract(Contract):
     @property
     def kind(self) -> Operation:
         kind = super().kind
-        in_place = kind.in_place and self.may_overlap and not self.updates
         # The lifters read a whole int, so to them a function that returns less returns nothing.
         returns = kind.returns if self.result_bits and not self.byte_result else "void"
-        return dataclasses.replace(kind, in_place=in_place, returns=returns)
+        return dataclasses.replace(kind, in_place=kind.in_place and self.may_overlap, returns=returns)
+
+    @property
+    def in_place_inputs(self) -> tuple[str, ...]:
+        return tuple(name for name in super().in_place_inputs if name != self.updates)
 
     @property
     def byte_result(self) -> bool:
@@ -76,7 +79,8 @@ class ForeignContract(Contract):
         if not self.updates:
             return super().overlap
         others = [name for name in self.kind.inputs if name != self.updates]
-        return f"out holds {self.updates} on entry" + "".join(f", and must not overlap {name}" for name in others)
+        rule = "may be the same pointer as" if self.in_place_inputs else "must not overlap"
+        return f"out holds {self.updates} on entry" + "".join(f", and {rule} {name}" for name in others)
 
 
 def called_as(

@@ -28,7 +28,11 @@ _STEPS_WITHOUT_RETURN = 50_000
 # What the lifters say when a value that comes from the operands decides a branch, an address or a duration.
 _LEAK = re.compile(r"(depends on|of) the data")
 # Faults on the one path that every input takes. The lifters see these where simavr cannot.
-_BREACH = re.compile(r"byte -?\d+ is outside the|the input \w+ is written to|stack offset \d+ is outside|left disabled")
+_BREACH = re.compile(
+    r"byte -?\d+ is outside the|the input \w+ is written to|stack offset -\d+ is outside|left disabled"
+)
+# On AVR no argument is on the stack. Elsewhere a function may write to those that are, and Unicorn sees the rest.
+_AVR_BREACH = re.compile(r"stack offset \d+ is outside")
 # These are faults if the emulator too finds that the function goes no further.
 _DERAILED = re.compile(r"does not have|returns to something other|stack pointer rises")
 
@@ -59,7 +63,7 @@ class Judge:
             trials.sample(TESTS[0] - 1, TESTS[1])
             other_r_bits = trials.scaling() if trials.counterexample and contract.kind.scaled else None
             steps = _STEPS_WITHOUT_RETURN if isinstance(trials.obstacle, NoReturnError) else MAX_STEPS
-            attempt = attempt_proof(self._subject, contract, self._target, self._family, self._decode, steps)
+            attempt = attempt_proof(self._subject, contract, self._target, steps)
             if attempt.stop:
                 _search(contract, attempt, attempt.stop, trials)
         verdict = ForeignVerdict("proved", self._subject.name, self._target.name, contract, machine.name)
@@ -81,7 +85,7 @@ class Judge:
             find("wrong", example.reason + sharing, example.address)
             verdict.failing_input, verdict.same_array = separated(contract, example.inputs), example.shared
             verdict.notes += _advice(contract, example.reason, example.shared)
-        elif stop and (_BREACH.search(stop.reason) or (obstacle and _DERAILED.search(stop.reason))):
+        elif stop and self._is_fault(stop, tests_stopped=obstacle is not None):
             find("wrong", f"{stop.reason}, whatever the input", stop.address)
         elif secret and leak:
             find("not constant-time", leak.reason, leak.address)
@@ -97,17 +101,22 @@ class Judge:
 
         if verdict.outcome == "not constant-time" and trials.divergence:
             verdict.differing_inputs = [separated(contract, each) for each in trials.divergence.inputs]
+        elif verdict.outcome == "not constant-time":
+            verdict.notes.append("This follows from the flow of data. The emulator saw no two inputs run differently.")
         if stop and stop.reason not in (verdict.reason or "") and verdict.other_r_bits is None:
             verdict.notes.append(f"The proof stopped: {self._told(stop.reason, stop.address)}.")
         if obstacle:
             verdict.notes.append(f"The tests stopped: {self._told(obstacle.reason, obstacle.address)}.")
 
+    def _is_fault(self, stop: NotProvedError, tests_stopped: bool) -> bool:
+        patterns = [_BREACH, *[_AVR_BREACH] * (self._target.isa == "avr"), *[_DERAILED] * tests_stopped]
+        return any(pattern.search(stop.reason) for pattern in patterns)
+
     def _describe_proof(self, verdict: ForeignVerdict, attempt: Attempt) -> None:
         places = sorted({(step.address, step.size) for step in attempt.trace})
         verdict.sha256 = hashlib.sha256(b"".join(self._subject.image.code_at(*each) for each in places)).hexdigest()
         verdict.instructions, verdict.stack = len(attempt.trace), attempt.stack
-        if names := sorted({self._subject.label(address).partition("+")[0] for address in attempt.trusted}):
-            verdict.assumptions.append(f"nothing changes the constants that it reads from RAM, at {', '.join(names)}")
+        verdict.assumptions = sorted(attempt.assumptions)
 
     def _told(self, reason: str, address: int | None) -> str:
         return reason if address is None else f"{reason}; {self._place(address)}"

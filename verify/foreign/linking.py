@@ -4,9 +4,11 @@ import contextlib
 import re
 from pathlib import Path
 
+from elftools.elf.elffile import ELFFile
+
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.target import Target
-from limbsmith.verify.elf_files import read_bytes, read_elf
+from limbsmith.verify.elf_files import parsing, read_bytes, read_elf
 from limbsmith.verify.toolchain import BuildError, Toolchain, run_tool
 
 # A symbol that nothing defines matters only if the function reaches it, which the relocations that are kept will show.
@@ -32,11 +34,23 @@ def linked_copy(path: Path, target: Target, toolchain: Toolchain, folder: Path) 
         given.write_bytes(content)
     if elf["e_type"] != "ET_REL":
         return given.rename(linked)
+    with parsing(path):
+        given.write_bytes(_without_hidden_references(elf, given.read_bytes()))
     try:
         toolchain.link_objects([given], linked, "0", _LINK_FLAGS)
     except BuildError as error:
         raise BadInputError(f"{path} does not link for {target.name}: {error}".replace(str(given), str(path))) from None
     return linked
+
+
+def _without_hidden_references(elf: ELFFile, content: bytes) -> bytes:
+    """No flag makes the linker pass over an undefined symbol that is hidden."""
+    changed, visibility = bytearray(content), 13 if elf.elfclass == 32 else 5
+    for table in elf.iter_sections("SHT_SYMTAB"):
+        for index, symbol in enumerate(table.iter_symbols()):
+            if symbol["st_shndx"] == "SHN_UNDEF":
+                changed[table["sh_offset"] + index * table["sh_entsize"] + visibility] = 0
+    return bytes(changed)
 
 
 def _assemble(path: Path, toolchain: Toolchain, output: Path) -> None:

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from limbsmith.verify.trace import Trace
+
+BRANCH_DIFFERS, ADDRESS_DIFFERS = "the branch depends on the data", "the address depends on the data"
+
 
 @dataclass(eq=False)
 class Array:
@@ -19,8 +23,9 @@ class Call(NamedTuple):
     result: int
     # Instructions or cycles, where they were counted.
     work: int | None = None
-    # The address of each instruction, and the places that it reads and writes.
-    trace: Sequence[tuple[int, ...]] = ()
+    # Of a call that was followed closely, one of these. A step is an instruction's address and the places it touches.
+    steps: Sequence[tuple[int, ...]] = ()
+    trace: Trace | None = None
 
 
 class StoppedError(Exception):
@@ -48,6 +53,10 @@ class Machine(ABC):
     @abstractmethod
     def call(self, arguments: Sequence[Array | int], closely: bool) -> Call:
         """A call that is followed closely is slower, and records all that the emulator can."""
+
+    @abstractmethod
+    def difference(self, first: Call, second: Call) -> tuple[str, int | None] | None:
+        """How two calls ran differently, and at which instruction if that is known."""
 
     @abstractmethod
     def close(self) -> None: ...

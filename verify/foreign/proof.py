@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from limbsmith.targets.contract import MODULUS, Contract
 from limbsmith.targets.target import Target
-from limbsmith.verify.families import Family
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.foreign.contract import INVERSE, ForeignContract
 from limbsmith.verify.foreign.subject import Subject
-from limbsmith.verify.graph import Pointer, Wire
+from limbsmith.verify.general.lifters import general_lifter
+from limbsmith.verify.graph import Wire
 from limbsmith.verify.kernel import collector_paused
-from limbsmith.verify.lifter import Decoded, Decoder, Lifted, Lifter
+from limbsmith.verify.lifter import Decoded, Lifted, Lifter
 from limbsmith.verify.prover.algebra import AlgebraicProof
 
 
@@ -24,8 +24,7 @@ class Attempt:
     meaning: Lifted | None = None
     trace: list[Decoded] = field(default_factory=list)
     stack: int | None = None
-    # The addresses in writable memory whose initial contents were taken for constants.
-    trusted: set[int] = field(default_factory=set)
+    assumptions: set[str] = field(default_factory=set)
 
 
 class _TruncatedProof(AlgebraicProof):
@@ -36,24 +35,14 @@ class _TruncatedProof(AlgebraicProof):
         self._wrap, self._truncates = contract.capacity, True
 
 
-def attempt_proof(
-    subject: Subject, contract: ForeignContract, target: Target, family: Family, decode: Decoder, steps: int
-) -> Attempt:
-    attempt = Attempt()
-
-    def next_instruction(address: int) -> Decoded | None:
-        if len(lifter.trace) >= steps:
-            raise NotProvedError("timing", f"it has not returned after {steps:,} instructions", address)
-        if step := decode(address):
-            subject.require_resolved(address, step.size)
-        return step
-
-    lifter = family.lifter(contract, target, next_instruction)
-    lifter.memory.read_table = lambda address, size: _constant(subject, address, size, attempt.trusted)
+def attempt_proof(subject: Subject, contract: ForeignContract, target: Target, steps: int) -> Attempt:
+    attempt, lifter = Attempt(), general_lifter(contract, target, subject.image)
+    lifter.memory.initial_output = contract.updates
+    lifter.memory.read_table = lambda address, size: _constant(subject, address, size, attempt.assumptions)
     attempt.trace = lifter.trace
     try:
         with collector_paused():
-            attempt.meaning = _lift(lifter, contract, subject.entry)
+            attempt.meaning = _lift(lifter, contract, subject, steps)
             attempt.stack = lifter.memory.deepest + lifter.call_bytes
             _prove(contract, attempt.meaning)
     except NotProvedError as stop:
@@ -64,22 +53,26 @@ def attempt_proof(
     return attempt
 
 
-def _constant(subject: Subject, address: int, size: int, trusted: set[int]) -> bytes:
+def _constant(subject: Subject, address: int, size: int, assumptions: set[str]) -> bytes:
     subject.require_resolved(address, size)
+    if name := subject.bound.get(address):
+        assumptions.add(f"the loader takes {name} from this file")
     for segment in subject.image.segments:
         if 0 <= (start := address - segment.address) <= len(segment.content) - size:
             if segment.writable:
                 if all(segment is not each for each in subject.initialised):
                     break
-                trusted.add(address)
+                assumptions.add(f"nothing changes {subject.label(address).partition('+')[0]}, which is in RAM")
             return segment.content[start : start + size]
     return b""
 
 
-def _lift(lifter: Lifter, contract: ForeignContract, entry: int) -> Lifted:
-    for index, limb in enumerate(lifter.inputs[contract.updates] if contract.updates else ()):
-        lifter.memory.store(Pointer("out", index * contract.limb_bytes), contract.limb_bytes, limb)
-    lifter.run(entry)
+def _lift(lifter: Lifter, contract: ForeignContract, subject: Subject, steps: int) -> Lifted:
+    try:
+        lifter.run(subject.entry, steps)
+    finally:
+        for step in lifter.trace if subject.unresolved else ():
+            subject.require_resolved(step.address, step.size)
     lifter.check_convention()
     if lifter.memory.overlap_fault:
         raise lifter.memory.overlap_fault

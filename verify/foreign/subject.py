@@ -25,8 +25,8 @@ _ADDRESS_RELOCATIONS = {"EM_X86_64": (1, 6, 7, 8), "EM_386": (6, 7, 8), "EM_ARM"
 
 class Symbol(NamedTuple):
     name: str
-    # With the Thumb bit, if it has one.
-    value: int
+    address: int
+    has_thumb_bit: bool
     size: int
     kind: str
     is_local: bool
@@ -40,6 +40,8 @@ class Subject:
     symbols: Sequence[Symbol]
     # The place of each reference to something that the file does not define, and its name.
     unresolved: Mapping[int, str]
+    # The same for the references that a loader fills in, which are taken to mean the file's own definitions.
+    bound: Mapping[int, str]
     # On AVR the linker puts constants among the variables, so that the file cannot tell which is which.
     initialised: Sequence[Segment]
     notes: Sequence[str]
@@ -59,11 +61,12 @@ class Subject:
     def label(self, address: int) -> str:
         """The address, as an offset from the nearest symbol below it, or from the function that holds it."""
         start, size = self.image.symbols[ENTRY]
-        thumb = int(self.image.pointer_bytes == 4 and any(each.name == "$t" for each in self.symbols))
-        named = (each for each in self.symbols if not each.name.startswith("$"))
-        places = [(each.value & ~(thumb and each.kind == "STT_FUNC"), each.name) for each in named]
-        below = [place for place in places if place[0] <= address]
-        base, name = (start, self.name) if 0 <= address - start < size else max(below, default=(0, ""))
+        if 0 <= address - start < size:
+            return f"{self.name}+{address - start:#x}"
+        below = (each for each in self.symbols if each.address <= address and not each.name.startswith("$"))
+        # The linker's own symbols, which start with an underscore, often share an address with the user's.
+        ranked = ((each.address, each.name == self.name, each.name[0] != "_", each.name) for each in below)
+        base, _, _, name = max(ranked, default=(0, False, False, ""))
         return f"{name}+{address - base:#x}" if name else hex(address)
 
 
@@ -71,21 +74,22 @@ def find_subject(elf: ELFFile, linked: Path, file: Path, name: str) -> Subject:
     """`elf` is the file `linked`, which was made from the user's `file`."""
     tables = [*elf.iter_sections("SHT_SYMTAB")] or [*elf.iter_sections("SHT_DYNSYM")]
     entries = [each for table in tables for each in table.iter_symbols() if each.name]
-    symbols = [
-        Symbol(each.name, each["st_value"], each["st_size"], kind, each["st_info"]["bind"] == "STB_LOCAL")
-        for each in entries
-        if (kind := each["st_info"]["type"]) not in ("STT_FILE", "STT_SECTION", "STT_TLS")
-        and each["st_shndx"] not in ("SHN_UNDEF", "SHN_ABS")
-    ]
+    is_arm, is_avr = elf["e_machine"] == "EM_ARM", elf["e_machine"] == "EM_AVR"
+    symbols = []
+    for each in entries:
+        kind, is_local = each["st_info"]["type"], each["st_info"]["bind"] == "STB_LOCAL"
+        if kind not in ("STT_FILE", "STT_SECTION", "STT_TLS") and each["st_shndx"] not in ("SHN_UNDEF", "SHN_ABS"):
+            thumb_bit = each["st_value"] & (is_arm and kind == "STT_FUNC")
+            address = each["st_value"] - thumb_bit
+            symbols.append(Symbol(each.name, address, bool(thumb_bit), each["st_size"], kind, is_local))
     if all(each.name != name for each in symbols):
         mentioned = any(each.name == name and each["st_shndx"] == "SHN_UNDEF" for each in entries)
         raise _missing(file, name, symbols, mentioned)
     symbol = _only(file, [each for each in symbols if each.name == name])
-    is_arm, is_avr = elf["e_machine"] == "EM_ARM", elf["e_machine"] == "EM_AVR"
     sections = dict(_sections(elf, file))
-    unresolved = _relocate(elf, sections)
+    unresolved, bound = _relocate(elf, sections)
     segments = [dataclasses.replace(each, content=bytes(content)) for each, content in sections.items()]
-    entry = symbol.value & ~int(is_arm)
+    entry = symbol.address
     pointer_bytes = 2 if is_avr else elf.elfclass // 8
     image = Image(linked, segments, {ENTRY: (entry, symbol.size)}, {}, 0, 0, pointer_bytes=pointer_bytes)
     if symbol.kind == "STT_LOOS":
@@ -94,7 +98,7 @@ def find_subject(elf: ELFFile, linked: Path, file: Path, name: str) -> Subject:
         raise BadInputError(f"{quoted(name)} in {file} is data, not a function.")
     notes = _thumb_notes(file, symbol, symbols) if is_arm else []
     initialised = [each for each in segments if is_avr and each.writable and each.stored_bytes]
-    return Subject(file, name, image, symbols, unresolved, initialised, notes)
+    return Subject(file, name, image, symbols, unresolved, bound, initialised, notes)
 
 
 def _missing(file: Path, name: str, symbols: Sequence[Symbol], mentioned: bool) -> BadInputError:
@@ -115,7 +119,7 @@ def _missing(file: Path, name: str, symbols: Sequence[Symbol], mentioned: bool) 
 
 def _only(file: Path, namesakes: Sequence[Symbol]) -> Symbol:
     candidates = [each for each in namesakes if not each.is_local] or namesakes
-    if (count := len({each.value for each in candidates})) > 1:
+    if (count := len({each.address for each in candidates})) > 1:
         name = quoted(candidates[0].name)
         raise BadInputError(f"{file} has {count} symbols called {name}; give the object that holds the one you mean.")
     return candidates[0]
@@ -123,10 +127,12 @@ def _only(file: Path, namesakes: Sequence[Symbol]) -> Symbol:
 
 def _thumb_notes(file: Path, symbol: Symbol, symbols: Sequence[Symbol]) -> list[str]:
     """Without the Thumb bit, the assembler's mapping symbols say what is at the address."""
-    if symbol.value & 1:
+    if symbol.has_thumb_bit:
         return []
     marks = [
-        (each.value, each.name[:2]) for each in symbols if each.name.startswith("$") and each.value <= symbol.value
+        (each.address, each.name[:2])
+        for each in symbols
+        if each.name.startswith("$") and each.address <= symbol.address
     ]
     mark = max(marks, default=(0, "$t"))[1]
     if mark == "$a" or (symbol.kind == "STT_FUNC" and mark != "$t"):
@@ -149,9 +155,9 @@ def _sections(elf: ELFFile, file: Path) -> Iterator[tuple[Segment, bytearray]]:
             yield Segment(section["sh_addr"], b"", stored, executable, writable), bytearray(section.data())
 
 
-def _relocate(elf: ELFFile, sections: Mapping[Segment, bytearray]) -> dict[int, str]:
-    """Does what a loader would, with the file at its own addresses. Returns the references that are left."""
-    unresolved, size = {}, elf.elfclass // 8
+def _relocate(elf: ELFFile, sections: Mapping[Segment, bytearray]) -> tuple[dict[int, str], dict[int, str]]:
+    """Does what a loader would, with the file at its own addresses. Returns `unresolved` and `bound`."""
+    unresolved, bound, size = {}, {}, elf.elfclass // 8
     for table in elf.iter_sections():
         if not isinstance(table, RelocationSection):
             continue
@@ -168,8 +174,10 @@ def _relocate(elf: ELFFile, sections: Mapping[Segment, bytearray]) -> dict[int, 
                 if not plain or (symbol and symbol["st_info"]["type"] == "STT_LOOS"):
                     unresolved[place] = symbol.name if symbol else "an ifunc"
                 elif symbol or each.is_RELA():
+                    if symbol:
+                        bound[place] = symbol.name
                     value = (symbol["st_value"] if symbol else 0) + (each["r_addend"] if each.is_RELA() else 0)
                     for segment, content in sections.items():
                         if 0 <= (start := place - segment.address) <= len(content) - size:
                             content[start : start + size] = (value % (1 << 8 * size)).to_bytes(size, "little")
-    return unresolved
+    return unresolved, bound

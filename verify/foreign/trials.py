@@ -81,8 +81,11 @@ class Trials:
 
     def _overlaps(self, inputs: Inputs) -> list[tuple[str, ...]]:
         contract = self._contract
-        choices: list[tuple[str, ...]] = [(), *(("out", name) for name in contract.in_place_inputs)]
-        if inputs["a"] == inputs.get("b") and not contract.updates:
+        are_equal = inputs["a"] == inputs.get("b")
+        choices: list[tuple[str, ...]] = [()]
+        if are_equal or not contract.updates:
+            choices += [("out", name) for name in contract.in_place_inputs]
+        if are_equal and not contract.updates:
             choices += [("a", "b"), ("out", "a", "b")] if contract.in_place_inputs else [("a", "b")]
         return choices
 
@@ -99,7 +102,7 @@ class Trials:
         if call.work and not shared:
             self._work = max(self._work, call.work)
             self._reference = self._reference or (inputs, call)
-            if not self.divergence and (difference := _difference(self._reference[1], call)):
+            if not self.divergence and (difference := self._machine.difference(self._reference[1], call)):
                 self.divergence = Divergence((self._reference[0], inputs), *difference)
 
     def _call(self, inputs: Inputs, shared: Sequence[str], closely: bool) -> tuple[Call, dict[str, Array]]:
@@ -139,20 +142,6 @@ def separated(contract: ForeignContract, inputs: Inputs) -> dict[str, int]:
     if INVERSE in contract.arrays:
         values[INVERSE], values[MODULUS] = divmod(inputs[MODULUS], contract.capacity)
     return values
-
-
-def _difference(first: Call, second: Call) -> tuple[str, int | None] | None:
-    previous = None
-    for one, other in zip(first.trace, second.trace, strict=False):
-        if one[0] != other[0]:
-            return "the instruction that runs after this one depends on the data", previous
-        if one != other:
-            return "the address depends on the data", one[0]
-        previous = one[0]
-    if first.work == second.work:
-        return None
-    unit = "instructions" if first.trace else "cycles"
-    return f"it takes {first.work:,} {unit} on one input and {second.work:,} on another", previous
 
 
 def _samples(contract: Contract, int_bits: int) -> Iterator[Inputs]:

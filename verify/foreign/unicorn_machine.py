@@ -5,6 +5,7 @@ QEMU's user mode, which runs the generated x86 kernels, would hand a stranger's 
 
 import itertools
 import random
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from unicorn import arm_const, x86_const
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.target import Target
 from limbsmith.verify.foreign.machine import (
+    ADDRESS_DIFFERS,
+    BRANCH_DIFFERS,
     Array,
     Call,
     CannotRunError,
@@ -28,10 +31,14 @@ from limbsmith.verify.lifter import MAX_STEPS, Decoder
 
 # A call that is followed closely is followed this far.
 _CLOSE_STEPS = 50_000
+# Each one is checked in Python, so an endless loop over an array meets this before it meets MAX_STEPS.
+_MAX_ACCESSES = 300_000
 _PAGE = 0x1000
 # Offsets in the memory that is added to the image: arrays, thread storage, the stack and the caller's frame and code.
 _SLOT, _THREAD, _STACK, _FRAME, _CALLER, _END = 0x8000, 0x80000, 0x100000, 0x200000, 0x201000, 0x202000
 _DIRECTION_FLAG = 0x400
+_IT_STATE = 0x0600FC00
+_IF_THEN = re.compile("it[te]{0,3}")
 _X86_MODELS = {"opteron": "OPTERON_G1"}
 
 
@@ -83,12 +90,14 @@ class UnicornMachine(Machine):
     def __init__(self, subject: Subject, target: Target, decode: Decoder) -> None:
         self._subject, self._decode = subject, decode
         self._is_thumb = target.isa == "thumb"
+        self._has_it = "thumb2" in target.core.features
         self._core = _thumb(target) if self._is_thumb else _x86(target)
         self._base = self._free_address()
         self._random = random.Random(0)
         self._arrays: dict[int, Array] = {}
-        self._stacked_bytes = 0
+        self._stacked_bytes = self._accesses = 0
         self._trace: list[tuple[int, ...]] = []
+        self._conditional = range(0)
         self._stop: Exception | None = None
         # Hooks are compiled into the translated code, so each set of them has an engine of its own.
         try:
@@ -116,6 +125,7 @@ class UnicornMachine(Machine):
         access = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
         engine.hook_add(access, self._in_arrays, begin=base, end=base + _THREAD - 1)
         engine.hook_add(access, self._in_callers_frame, begin=base + _FRAME, end=base + _CALLER - 1)
+        engine.hook_add(access, self._below_stack, begin=base + _THREAD + 2 * _PAGE, end=base + _STACK - 1)
         engine.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._refused)
         if self._core.word_bytes == 8:
             # Where a stack protector finds its canary.
@@ -150,10 +160,18 @@ class UnicornMachine(Machine):
             array.content[:] = content
         return Call(self._call(arguments, closely=False).result, MAX_STEPS, start)
 
+    def difference(self, first: Call, second: Call) -> tuple[str, int | None] | None:
+        previous = None
+        for one, other in zip(first.steps, second.steps, strict=False):
+            if one != other:
+                return (ADDRESS_DIFFERS, one[0]) if one[0] == other[0] else (BRANCH_DIFFERS, previous)
+            previous = one[0]
+        return None if first.work == second.work else (BRANCH_DIFFERS, previous)
+
     def _call(self, arguments: Sequence[Array | int], closely: bool) -> Call:
         engine, core = self._engines[closely], self._core
         kept = self._enter(engine, arguments)
-        self._trace, self._stop = [], None
+        self._trace, self._conditional, self._accesses, self._stop = [], range(0), 0, None
         finish = self._base + _CALLER
         try:
             engine.emu_start(self._subject.entry | self._is_thumb, finish, count=_CLOSE_STEPS if closely else MAX_STEPS)
@@ -206,21 +224,36 @@ class UnicornMachine(Machine):
         self._stop = self._stop or kind(reason, engine.reg_read(self._core.program_counter))
         engine.emu_stop()
 
+    def _forget_it_state(self, engine: unicorn.Uc) -> None:
+        """Before a memory hook Unicorn stores the state of an IT block, which would then govern the next block too."""
+        if self._has_it and (status := engine.reg_read(arm_const.UC_ARM_REG_CPSR)) & _IT_STATE:
+            engine.reg_write(arm_const.UC_ARM_REG_CPSR, status & ~_IT_STATE)
+
     def _in_arrays(self, engine: unicorn.Uc, access: int, address: int, size: int, *_: object) -> None:
+        self._forget_it_state(engine)
         start = self._base + (address - self._base) // _SLOT * _SLOT + _SLOT // 2
         verb = "writes" if access == unicorn.UC_MEM_WRITE else "reads"
+        self._accesses += 1
+        if self._accesses > _MAX_ACCESSES:
+            self._halt(engine, NoReturnError, f"it has not returned after {_MAX_ACCESSES:,} accesses to its arguments")
         if (array := self._arrays.get(start)) is None:
             self._halt(engine, MisbehavedError, f"it {verb} far outside its arguments")
-        elif not 0 <= (offset := address - start) <= (length := len(array.content)) - size:
+            return
+        offset, length = address - start, len(array.content)
+        if not 0 <= offset <= length - size:
             byte = offset if offset < 0 else max(offset, length)
             self._halt(engine, MisbehavedError, f"it {verb} byte {byte}, outside the {length} bytes of {array.name}")
         elif verb == "writes" and not array.writable:
             self._halt(engine, MisbehavedError, f"it writes to its input {array.name}")
 
     def _in_callers_frame(self, engine: unicorn.Uc, access: int, address: int, size: int, *_: object) -> None:
+        self._forget_it_state(engine)
         if address + size > self._base + _FRAME + self._stacked_bytes:
             verb = "writes to" if access == unicorn.UC_MEM_WRITE else "reads"
             self._halt(engine, MisbehavedError, f"it {verb} its caller's frame, beyond any argument that is there")
+
+    def _below_stack(self, engine: unicorn.Uc, *_: object) -> None:
+        self._halt(engine, NoReturnError, f"it has not returned within {(_FRAME - _STACK) >> 10:,} KiB of stack")
 
     def _refused(self, engine: unicorn.Uc, access: int, address: int, *_: object) -> bool:
         if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
@@ -237,14 +270,28 @@ class UnicornMachine(Machine):
         self._halt(engine, CannotRunError, "it makes a system call")
 
     def _step(self, engine: unicorn.Uc, address: int, size: int, _: object) -> None:
-        self._trace.append((address,))
+        # Unicorn does not report an instruction whose condition fails, so a whole IT block counts as one step.
+        if address not in self._conditional:
+            self._trace.append((address,))
+            self._conditional = self._governed(address)
         if step := self._decode(address):
             self._require_resolved(engine, address, step.size)
             # Unicorn runs some of these as the SSE instruction with the same opcode, and gets them wrong.
             if not self._is_thumb and step.mnemonic.removeprefix("prefixed ").startswith("v"):
                 self._halt(engine, CannotRunError, "the emulator has no AVX")
 
+    def _governed(self, address: int) -> range:
+        """The addresses of the instructions that this one makes conditional."""
+        step = self._decode(address)
+        if not (step and self._is_thumb and _IF_THEN.fullmatch(step.mnemonic)):
+            return range(0)
+        start = end = address + step.size
+        for _ in step.mnemonic[1:]:
+            end += following.size if (following := self._decode(end)) else 0
+        return range(start, end)
+
     def _note_access(self, engine: unicorn.Uc, _access: int, address: int, size: int, *_: object) -> None:
+        self._forget_it_state(engine)
         self._trace[-1] += (address,)
         self._require_resolved(engine, address, size)
 
