@@ -66,6 +66,24 @@ EMULATED = {
 _ALL_CIPHERS = ["aes", "aes-ctr", "camellia", "camellia-ctr"]
 NATIVE_CIPHERS = {"ciphers-x86-64": "x86-64", "ciphers-c": "c"}
 _NATIVE |= {name: _recipe(target, _ALL_CIPHERS) for name, target in NATIVE_CIPHERS.items()}
+# The smallest sizes that reach each scheme's C. Between them, the targets have both kinds of curve and of group.
+_OWN_GROUP = (ROOT / "tests" / "own_group.toml").read_text()
+SMALL_SHAPES = {"x86-64": ("short", "512-130"), "c": ("small", "tiny")}
+for target, (curve, group) in SMALL_SHAPES.items():
+    _features = [*_all_schemes(curve), *(f"{scheme}-{group}" for scheme in ("dh", "dsa", "kcdsa")), *_ALL_CIPHERS]
+    _features += ["x25519", "rsa-512", "modexp-128", "sha1", "sha256", "sha512", "hmac"]
+    for goal in "speed", "size":
+        _NATIVE[f"small-{target}-{goal}"] = _recipe(target, _features, f"optimize = {goal!r}", _OWN, _OWN_GROUP)
+_PARSERS = [
+    *_all_schemes("short"),
+    "ecdsa-verify-small",
+    "dh-512-130",
+    "dsa-512-130",
+    "kcdsa-512-130",
+    "rsa-512",
+    "sha1",
+]
+_NATIVE["parsers"] = _recipe("x86-64-baseline", [*_PARSERS, "sha256"], "optimize = 'size'", _OWN)
 # Engines without tables are slow to prove and have tests of their own, so those targets share the features out.
 CIPHERS = {
     "cipher-avr": _recipe("atmega128", _ALL_CIPHERS),

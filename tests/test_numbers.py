@@ -1,6 +1,7 @@
 import time
 
 import pytest
+import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import P256
@@ -61,3 +62,37 @@ def test_any_text_gives_a_bounded_number_or_a_clear_error(text):
 @pytest.mark.parametrize("text", ["24k", "24 KiB", "24576", 24576])
 def test_sizes(text):
     assert parse_size(text) == 24576
+
+
+def _combined(parts):
+    (left, a), sign, (right, b) = parts
+    return f"({left}) {sign}({right})", {"+": a + b, "-": a - b, "*": a * b}[sign]
+
+
+_LITERALS = st.builds(lambda value, spell: (spell(value), value), st.integers(0, 2**300), st.sampled_from([str, hex]))
+_POWERS = st.builds(lambda a, b: (f"{a}^{b}", a**b), st.integers(0, 9), st.integers(0, 99))
+_TREES = st.recursive(
+    _LITERALS | _POWERS, lambda inner: st.tuples(inner, st.sampled_from("+-*"), inner).map(_combined), max_leaves=12
+)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(_TREES)
+def test_a_tree_of_arithmetic_is_read_back_as_its_value(tree):
+    text, value = tree
+    assert parse_integer(text) == parse_integer(text.upper().replace("^", " ** ")) == value
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(
+    st.lists(st.tuples(st.sampled_from(["+", "-", "*", "^2*", "^2^2-"]), st.integers(0, 999)), min_size=1, max_size=8)
+)
+def test_precedence_is_sympys(steps):
+    text = "-7" + "".join(f"{sign}{number}" for sign, number in steps)
+    assert parse_integer(text) == sympy.sympify(text)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.integers(0, 10**12 - 1), st.sampled_from(["", " "]), st.sampled_from([("B", 0), ("kB", 10), ("MiB", 20)]))
+def test_a_size_is_its_number_times_its_unit(number, gap, unit):
+    assert parse_size(f"{number}{gap}{unit[0]}") == number << unit[1]
