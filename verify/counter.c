@@ -23,6 +23,9 @@ struct counter {
     int pc_register, status_register;
     /* Memory from this address up is RAM. */
     uint64_t ram;
+    /* For a profile: the cycles spent in the block at each of the first halfwords of memory. */
+    uint32_t *spent;
+    uint64_t halfwords;
     struct trace trace;
     struct step steps[1 << TABLE_BITS];
 };
@@ -56,7 +59,11 @@ void enter_block(void *engine, uint64_t address, uint32_t size, struct counter *
             sample->origin = counter->earlier;
         }
     }
-    counter->cycles += counter->cost ? cost_of(counter, counter->earlier, block) : 1;
+    const uint64_t cost = counter->cost ? cost_of(counter, counter->earlier, block) : 1;
+    counter->cycles += cost;
+    if (address / 2 < counter->halfwords) {
+        counter->spent[address / 2] += (uint32_t)cost;
+    }
     counter->earlier = block;
     if (++counter->blocks % POLL_INTERVAL == 0) {
         counter->poll();

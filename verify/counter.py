@@ -42,6 +42,8 @@ class _State(ctypes.Structure):
         ("pc_register", ctypes.c_int),
         ("status_register", ctypes.c_int),
         ("ram", ctypes.c_uint64),
+        ("spent", ctypes.POINTER(ctypes.c_uint32)),
+        ("halfwords", ctypes.c_uint64),
         ("trace", TraceState),
     )
 
@@ -91,6 +93,14 @@ class BlockCounter:
         old, self._state.trace = TraceState.from_buffer_copy(self._state.trace), fresh
         return old
 
+    def start_profile(self, end_of_code: int) -> None:
+        halfwords = end_of_code // 2 + 1
+        self._state.spent, self._state.halfwords = (ctypes.c_uint32 * halfwords)(), halfwords
+
+    def end_profile(self) -> dict[int, int]:
+        spent, self._state.halfwords = self._state.spent[: self._state.halfwords], 0
+        return {2 * halfword: cycles for halfword, cycles in enumerate(spent) if cycles}
+
     def run(self, start: int, stop: int, limit: int, watched: int | None, last_cost: int) -> tuple[int, int]:
         """The total cost, and the longest stretch of it that does not pass the watched address."""
         state = self._state
@@ -125,7 +135,10 @@ class BlockCounter:
         if address == state.watched:
             state.longest_gap = max(state.longest_gap, state.cycles - state.last_sighting)
             state.last_sighting = state.cycles
-        state.cycles += self._known_cost(state.earlier, block)
+        cost = self._known_cost(state.earlier, block)
+        state.cycles += cost
+        if address // 2 < state.halfwords:
+            state.spent[address // 2] += cost
         state.earlier = block
         state.blocks += 1
         if state.blocks % _POLL_INTERVAL == 0:

@@ -75,6 +75,13 @@ class Emulator(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def start_profile(self) -> None:  # noqa: B027
+        """Forget earlier calls, and from now on note where the cycles go."""
+
+    def end_profile(self) -> dict[int, int]:
+        """The cycles spent at each address of code since `start_profile`. Empty where cycles are not counted."""
+        return {}
+
     def load_code(self, address: int, content: bytes) -> None:
         self.write(address, content)
 

@@ -68,3 +68,5 @@ class FunctionVerdict:
     static_ram: int | None = None
     # The most cycles between the call, each call of the progress callback, and the return.
     progress_gap: int | None = None
+    # Of one typical call: the cycles in each kernel's own instructions, and under None those outside the kernels.
+    profile: dict[str | None, int] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from limbsmith.pipeline import dispatch, engine_choice
 from limbsmith.pipeline.dotnet.classes import check_classes
 from limbsmith.pipeline.linking import library_sources, link
 from limbsmith.pipeline.machine import EmulatedMachine
+from limbsmith.pipeline.profiles import ProfilingMachine
 from limbsmith.pipeline.report import Manifest
 from limbsmith.pipeline.traces import add_slow_traces, quick_scope
 from limbsmith.targets.cipher_modes import CipherMode
@@ -138,7 +139,7 @@ class _Session:
 
     def _run_on(self, emulator: Emulator, where: str, planner: Planner) -> list[Outcome]:
         library, outcomes = self._library, []
-        machine = EmulatedMachine(emulator, f"{library.prefix}_progress" if library.progress else None)
+        machine = ProfilingMachine(emulator, f"{library.prefix}_progress" if library.progress else None)
         tracer = Tracer.attach(emulator, self._manifest.target, quick_scope(self._manifest.target, library))
         for part in planner(library, machine, self._known):
             api, allowance = part.api, _allowance(self._manifest.target, part.bits)
@@ -146,6 +147,7 @@ class _Session:
                 symbol = api.symbol(function)
                 self._progress(f"Running {symbol} in {where}")
                 outcomes.append(run_checks(api, function, part.checks, allowance, tracer))
+                outcomes[-1].verdict.profile = machine.profile(outcomes[-1].verdict)
                 takes_hash = any(each.kind in (Kind.HASH, Kind.STATE) for each in api.prototypes.get(function, ()))
                 self.roots[symbol] = [
                     symbol,

@@ -18,6 +18,7 @@ from limbsmith.pipeline.configuration import SPEED, Configuration, resolve
 from limbsmith.pipeline.dotnet.library import build_managed_library
 from limbsmith.pipeline.export import Destination, check_writable, write_files, writing_to
 from limbsmith.pipeline.planning.budget import Plan, choose_plan
+from limbsmith.pipeline.profiles import flash_parts
 from limbsmith.pipeline.report import KernelEntry, Manifest, Report
 from limbsmith.targets.errors import BadInputError
 from limbsmith.targets.managed import is_managed
@@ -64,6 +65,7 @@ def build_library(
         require_same_kernels(manifest, proved, image)
         require_fit("The library", image.flash, request.flash, "flash")
         report = Report(manifest, verdicts, flash=image.flash, static_ram=image.static_ram)
+        report.flash_parts = flash_parts(image)
         if request.optimize == SPEED and any(each["kernels"] == "rolled" for each in plan.choices.values()):
             report.notes.append("Only looped kernels fit, and they are several times slower. More room would help.")
         if report.ok:

@@ -105,6 +105,8 @@ class Report:
     flash: int = 0
     static_ram: int = 0
     notes: list[str] = field(default_factory=list)
+    # Of a built library: the bytes of each kernel, table and C function.
+    flash_parts: Mapping[str, Mapping[str, int]] | None = None
     # Only `verify --elf` sets this, and only once the folder has passed.
     firmware: FirmwareVerdict | None = None
 
@@ -192,6 +194,8 @@ class Report:
         }
         if counts := self.second_decoder:
             document["second_decoder"] = counts
+        if self.flash_parts:
+            document["flash_parts"] = {kind: dict(sizes) for kind, sizes in self.flash_parts.items()}
         if self.is_managed:
             toolchain = toolchain_for(manifest.target)
             runtimes = {"ran": list(toolchain.versions()), "left_out": toolchain.left_out()}
@@ -303,7 +307,13 @@ def _function_json(verdict: FunctionVerdict, context: int) -> dict[str, Any]:
         "static_ram": verdict.static_ram,
         **({"context_bytes": context} if context else {}),
         "progress_gap": verdict.progress_gap,
+        **({"profile": _profile_json(verdict.profile)} if verdict.profile else {}),
     }
+
+
+def _profile_json(profile: Mapping[str | None, int]) -> dict[str, Any]:
+    kernels = {symbol: cycles for symbol, cycles in profile.items() if symbol}
+    return {"cycles": sum(profile.values()), "kernels": kernels, "c": profile.get(None, 0)}
 
 
 def read_manifest(folder: Path) -> Manifest:

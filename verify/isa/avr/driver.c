@@ -11,13 +11,20 @@ enum { IN_REGISTERS = 9, STACKED_BYTES = 2 * (ARGUMENT_COUNT - IN_REGISTERS) };
 
 /* The trace is read and written as if it lay at this address. */
 #define TRACE_ADDRESS (UINT64_C(1) << 32)
+/* So are the cycles spent at each word of flash. */
+#define PROFILE_ADDRESS (UINT64_C(1) << 33)
+enum { FLASH_WORDS = 1 << 17 };
 
 static avr_t *chip;
+static uint32_t spent[FLASH_WORDS];
 static struct trace trace;
 
 static uint8_t *locate(enum command command, uint64_t address, uint64_t size) {
     if (address == TRACE_ADDRESS) {
         return size == sizeof trace ? (uint8_t *)&trace : NULL;
+    }
+    if (address == PROFILE_ADDRESS) {
+        return size == sizeof spent ? (uint8_t *)spent : NULL;
     }
     const uint64_t last = command == LOAD ? chip->flashend : chip->ramend;
     if (address + size > last + 1) {
@@ -96,9 +103,12 @@ static struct outcome call(uint64_t entry, const struct inputs *inputs, uint64_t
     uint64_t last_sighting = start;
     uint64_t longest_gap = 0;
     while (chip->pc != finish) {
+        const uint32_t word = chip->pc / 2 % FLASH_WORDS;
+        const uint64_t earlier = chip->cycle;
         if ((trace.scope ? traced_step() : avr_run(chip)) != cpu_Running || chip->cycle - start > limit) {
             return (struct outcome){CRASHED, 0, 0, 0};
         }
+        spent[word] += (uint32_t)(chip->cycle - earlier);
         if (chip->pc == inputs->watched || chip->pc == finish) {
             const uint64_t gap = chip->cycle - last_sighting;
             longest_gap = gap > longest_gap ? gap : longest_gap;

@@ -15,6 +15,8 @@ _RAM = 0x800000
 _POINTER_LIMIT = 1 << 16
 # Where driver.c shows its trace.
 _TRACE = 1 << 32
+# And its 32-bit count of cycles for each word of flash.
+_PROFILE, _PROFILE_BYTES = 1 << 33, 4 << 17
 
 
 class AvrEmulator(DrivenEmulator):
@@ -46,6 +48,13 @@ class AvrEmulator(DrivenEmulator):
         old = TraceState.from_buffer_copy(self.read(_TRACE, ctypes.sizeof(TraceState)))
         self.write(_TRACE, bytes(fresh))
         return old
+
+    def start_profile(self) -> None:
+        self.write(_PROFILE, bytes(_PROFILE_BYTES))
+
+    def end_profile(self) -> dict[int, int]:
+        spent = memoryview(self.read(_PROFILE, _PROFILE_BYTES)).cast("I")
+        return {2 * word: cycles for word, cycles in enumerate(spent) if cycles}
 
     def pointer_to(self, symbol: str) -> int:
         address = self.image.address_of(symbol)

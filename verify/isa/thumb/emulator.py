@@ -52,6 +52,14 @@ class ThumbEmulator(CountedEmulator):
     def pointer_to(self, symbol: str) -> int:
         return self.image.address_of(symbol) | (symbol in self.image.functions)
 
+    def start_profile(self) -> None:
+        if self._model:
+            code = (each for each in self.image.segments if each.executable)
+            self._counter.start_profile(max(each.address + len(each.content) for each in code))
+
+    def end_profile(self) -> dict[int, int]:
+        return self._counter.end_profile()
+
     def close(self) -> None:
         self._decoded = {}
 
