@@ -1,4 +1,4 @@
-"""The prover against exhaustive testing, on mutated programs whose words are two bits wide.
+"""The prover against exhaustive testing, on mutated programs whose words are two or three bits wide.
 
 A value here is a list, with one entry for each input that the contract allows.
 """
@@ -25,19 +25,17 @@ from limbsmith.verify.prover.multiples import Multiples
 from limbsmith.verify.prover.polynomial import atoms_of, combine, constant, evaluate, variable
 from limbsmith.verify.prover.words import Words
 
-BITS = 2
-ONES = (1 << BITS) - 1
-MUTANTS = 120
-AUDITED_MUTANTS = 30
+# By the bits in a word.
+MUTANTS = {2: 120, 3: 60}
+AUDITED_MUTANTS = {2: 30, 3: 10}
 AUDITED_INPUTS = 40
 
 
 class TinyBuilder(Builder):
     """Records (operation, operands, results)."""
 
-    limb_bits = BITS
-
-    def __init__(self, arrays):
+    def __init__(self, arrays, bits):
+        self.limb_bits = bits
         super().__init__()
         self.steps = []
         self.arrays = {name: [self.fresh() for _ in range(limbs)] for name, limbs in arrays.items()}
@@ -77,40 +75,40 @@ class TinyBuilder(Builder):
 TinyBuilder.__abstractmethods__ = frozenset()
 
 
-def spell(words):
-    return [sum(word << BITS * index for index, word in enumerate(each)) for each in zip(*words, strict=True)]
+def spell(words, bits):
+    return [sum(word << bits * index for index, word in enumerate(each)) for each in zip(*words, strict=True)]
 
 
-def limbs_of(numbers, count):
-    return [[number >> BITS * index & ONES for number in numbers] for index in range(count)]
+def limbs_of(numbers, count, bits):
+    return [[(number >> bits * index) % (1 << bits) for number in numbers] for index in range(count)]
 
 
-def on_integers(operation, *operands):
+def on_integers(bits, operation, *operands):
     rows = zip(*operands, strict=True)
     match operation:
         case "and" | "xor":
             return [x & y if operation == "and" else x ^ y for x, y in rows], None
         case "product":
             half = len(operands) // 2
-            factors = zip(spell(operands[:half]), spell(operands[half:]), strict=True)
-            return limbs_of([x * y for x, y in factors], len(operands))
+            factors = zip(spell(operands[:half], bits), spell(operands[half:], bits), strict=True)
+            return limbs_of([x * y for x, y in factors], len(operands), bits)
         case "add":
             totals = [x + y + carry for x, y, carry in rows]
         case "sub":
             totals = [x - y - borrow for x, y, borrow in rows]
         case "mac":
             totals = [x * y + first + second for x, y, first, second in rows]
-    return [total & ONES for total in totals], [abs(total >> BITS) for total in totals]
+    return [total % (1 << bits) for total in totals], [abs(total >> bits) for total in totals]
 
 
-def on_graph(graph, operation, x, y, *rest):
+def on_graph(graph, bits, operation, x, y, *rest):
     if operation in ("and", "xor"):
-        return graph.logic(operation, x, y, BITS), None
+        return graph.logic(operation, x, y, bits), None
     if operation == "product":
-        return graph.product([x, y, *rest], BITS)
+        return graph.product([x, y, *rest], bits)
     if operation == "mac":
-        return graph.split([(1, x, y), *((1, each) for each in rest)], BITS)
-    return (graph.add if operation == "add" else graph.subtract)(x, y, *rest, BITS)
+        return graph.split([(1, x, y), *((1, each) for each in rest)], bits)
+    return (graph.add if operation == "add" else graph.subtract)(x, y, *rest, bits)
 
 
 def interpret(steps, values, perform):
@@ -129,13 +127,14 @@ def every_input(contract):
 
 
 class Program:
-    def __init__(self, operation, limbs, modulus=0, form=None, unroll=8, depth=0, width=2):
+    def __init__(self, operation, limbs, modulus=0, form=None, unroll=8, depth=0, width=2, bits=2):
+        self.bits, self.words = bits, range(1 << bits)
         fixed, runtime = (0, True) if modulus == "runtime" else (modulus, False)
-        shape = {"bits": BITS * limbs, "limb_bits": BITS, "modulus": fixed, "runtime_modulus": runtime}
+        shape = {"bits": bits * limbs, "limb_bits": bits, "modulus": fixed, "runtime_modulus": runtime}
         form, r_bits = settle_form(contracts.Contract("k", operation, **shape), form)
         self.contract = contract = contracts.Contract("k", operation, r_bits=r_bits, **shape)
-        m = TinyBuilder(contract.input_arrays)
-        parameters = Parameters(modulus_form=form, hybrid_width=width, karatsuba_depth=depth, unroll=BITS * unroll)
+        m = TinyBuilder(contract.input_arrays, bits)
+        parameters = Parameters(modulus_form=form, hybrid_width=width, karatsuba_depth=depth, unroll=bits * unroll)
         products = Products(m, contract, parameters)
         a = m.arrays["a"]
         b = m.arrays.get("b", a)
@@ -148,20 +147,20 @@ class Program:
         self.expected = [contract.expected(each)[0] for each in self.inputs]
 
     def run(self, steps, inputs):
-        values = {number: [number] * len(inputs) for number in range(ONES + 1)}
+        values = {number: [number] * len(inputs) for number in self.words}
         for name, words in self.arrays.items():
-            values.update(zip(words, limbs_of([each[name] for each in inputs], len(words)), strict=True))
-        return interpret(steps, values, on_integers)
+            values.update(zip(words, limbs_of([each[name] for each in inputs], len(words), self.bits), strict=True))
+        return interpret(steps, values, lambda *step: on_integers(self.bits, *step))
 
     def is_right(self, steps):
         values = self.run(steps, self.inputs)
-        return spell([values[word] for word in self.out]) == self.expected
+        return spell([values[word] for word in self.out], self.bits) == self.expected
 
     def attempt(self, steps):
         graph = Graph()
-        wires = {number: number for number in range(ONES + 1)}
-        wires |= {word: Wire(BITS) for words in self.arrays.values() for word in words}
-        interpret(steps, wires, lambda *step: on_graph(graph, *step))
+        wires = {number: number for number in self.words}
+        wires |= {word: Wire(self.bits) for words in self.arrays.values() for word in words}
+        interpret(steps, wires, lambda *step: on_graph(graph, self.bits, *step))
         inputs = {name: [wires[word] for word in words] for name, words in self.arrays.items()}
         proof = AlgebraicProof(self.contract, Lifted(graph, inputs, [wires[word] for word in self.out], [], 16))
         try:
@@ -183,7 +182,7 @@ class Program:
             earlier = [
                 each for each in itertools.chain(*self.arrays.values(), made) if isinstance(each, Carry) == is_carry
             ]
-            choices = [*range(2 if is_carry else ONES + 1), *earlier[-4:]]
+            choices = [*(range(2) if is_carry else self.words), *earlier[-4:]]
             operands = (*operands[:which], rng.choice(choices), *operands[which + 1 :])
         return (*self.steps[:index], (operation, operands, results), *self.steps[index + 1 :])
 
@@ -237,7 +236,7 @@ def audit(program, steps, inputs):
     return len(checked) / len(equations)
 
 
-# The arguments of each `Program`.
+# The arguments of each `Program`. These have words of two bits.
 PROGRAMS = {
     "schoolbook": (("mul", 3), {}),
     "karatsuba": (("mul", 2), {"depth": 1}),
@@ -269,6 +268,23 @@ PROGRAMS = {
     "one-word-modsub": (("modsub", 3, 48), {}),
     "modsub": (("modsub", 3, 37), {}),
 }
+THREE_BIT_PROGRAMS = {
+    "schoolbook": (("mul", 2), {}),
+    "square": (("sqr", 3), {}),
+    "karatsuba": (("mul", 2), {"depth": 1}),
+    "montgomery": (("modmul", 2, 53), {}),
+    "montgomery-by-calls": (("modsqr", 3, 331), {"unroll": 1}),
+    "runtime": (("modsqr", 2, "runtime"), {}),
+    "runtime-one-limb": (("modmul", 1, "runtime"), {}),
+    "barrett": (("reduce", 2, 37, "barrett"), {}),
+    "pseudo-mersenne": (("modsqr", 3, 509, "pseudo-mersenne"), {}),
+    "solinas": (("modsqr", 3, 503, "solinas"), {}),
+    "l1": (("modsqr", 3, 331, "l1"), {}),
+    "l2": (("modsqr", 3, 331, "l2"), {}),
+    "modadd": (("modadd", 2, 59), {}),
+    "modsub": (("modsub", 2, 37), {}),
+}
+PROGRAMS |= {f"3-bit-{name}": (given, options | {"bits": 3}) for name, (given, options) in THREE_BIT_PROGRAMS.items()}
 
 
 @pytest.fixture(autouse=True)
@@ -286,7 +302,8 @@ def test_no_wrong_mutant_is_proved(name):
     program, rng = program_named(name), random.Random(name)
     assert program.is_right(program.steps)
     assert program.attempt(program.steps).proved
-    mutants = [steps for steps in dict.fromkeys(program.mutant(rng) for _ in range(MUTANTS)) if steps != program.steps]
+    drawn = dict.fromkeys(program.mutant(rng) for _ in range(MUTANTS[program.bits]))
+    mutants = [steps for steps in drawn if steps != program.steps]
     proved = [steps for steps in mutants if program.attempt(steps).proved]
     assert len(proved) < len(mutants) * 2 / 3
     assert all(map(program.is_right, proved))
@@ -296,7 +313,7 @@ def test_no_wrong_mutant_is_proved(name):
 def test_every_recorded_fact_is_true(name):
     program, rng = program_named(name), random.Random(name)
     assert audit(program, program.steps, program.inputs) > 0.9
-    for _ in range(AUDITED_MUTANTS):
+    for _ in range(AUDITED_MUTANTS[program.bits]):
         audit(program, program.mutant(rng), [program.inputs[-1], *rng.choices(program.inputs, k=AUDITED_INPUTS)])
 
 
@@ -320,7 +337,7 @@ def test_the_programs_depend_on_the_rules(monkeypatch, owner, rule, nothing, nam
 
 def test_an_operand_keeps_its_bound_when_its_top_limb_becomes_a_case():
     program = Program("modadd", 3, 29)
-    top, mask, bit = program.arrays["a"][-1], Value(ONES), Value(ONES)
+    top, mask, bit = program.arrays["a"][-1], Value(3), Value(3)
     steps = (
         ("sub", (0, top, 0), (mask, Carry(is_borrow=True))),
         ("and", (mask, 1), (bit, None)),
