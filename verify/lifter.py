@@ -100,6 +100,8 @@ class Lifter(ABC):
         self.field_calls: list[FieldCall] = []
         self.reductions: list[Reduction] = []
         self.calls_kernels = False
+        # Only the lowest byte of the returned int counts.
+        self.returns_byte = False
         self._zeros: list[Datum] = []
         self._decode = decode
 
@@ -212,8 +214,11 @@ class Lifter(ABC):
 
     def lifted(self) -> Lifted:
         result = self.returned() if self.contract.kind.returns != "void" else []
+        if result and self.returns_byte:
+            result = [self.graph.split(((1, result[0]),), 8)[0]]
         output, zeros = _numbers(self.memory.output()), _numbers(self._zeros)
-        return Lifted(self.graph, self.inputs, output, _numbers(result), self.target.int_bits, zeros)
+        int_bits = 8 if self.returns_byte else self.target.int_bits
+        return Lifted(self.graph, self.inputs, output, _numbers(result), int_bits, zeros)
 
     def selector(self, pieces: int, bits: int) -> list[Wire]:
         """The wires of the contract's integer argument, if it has one."""

@@ -33,8 +33,7 @@ class ForeignContract(Contract):
     @property
     def kind(self) -> Operation:
         kind = super().kind
-        # The lifters read a whole int, so to them a function that returns less returns nothing.
-        returns = kind.returns if self.result_bits and not self.byte_result else "void"
+        returns = kind.returns if self.result_bits else "void"
         return dataclasses.replace(kind, in_place=kind.in_place and self.may_overlap, returns=returns)
 
     @property

@@ -23,7 +23,7 @@ from limbsmith.verify.toolchain import BuildError
 TESTS = 200, 10_000_000
 SEARCH = 4000, 50_000_000
 # Where the emulator saw no return, the proof goes only far enough to find the loop, or a branch on the data.
-_STEPS_WITHOUT_RETURN = 50_000
+_STEPS_WITHOUT_RETURN = 20_000
 
 # What the lifters say when a value that comes from the operands decides a branch, an address or a duration.
 _LEAK = re.compile(r"(depends on|of) the data")

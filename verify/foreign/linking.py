@@ -55,7 +55,7 @@ def _without_hidden_references(elf: ELFFile, content: bytes) -> bytes:
 
 def _assemble(path: Path, toolchain: Toolchain, output: Path) -> None:
     source = path.absolute()
-    command = toolchain.tool("gcc"), *toolchain.chip_flags, "-I", source.parent, "-c", source, "-o", output
+    command = toolchain.tool("gcc"), *toolchain.chip_flags, f"-I{source.parent}", "-c", str(source), "-o", str(output)
     # Line numbers are refused where the source brings its own, as a compiler's output may.
     if not re.search(rb"^\s*\.loc\s", read_bytes(path), re.MULTILINE):
         with contextlib.suppress(BuildError):

@@ -9,7 +9,6 @@ from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.foreign.contract import INVERSE, ForeignContract
 from limbsmith.verify.foreign.subject import Subject
 from limbsmith.verify.general.lifters import general_lifter
-from limbsmith.verify.graph import Wire
 from limbsmith.verify.kernel import collector_paused
 from limbsmith.verify.lifter import Decoded, Lifted, Lifter
 from limbsmith.verify.prover.algebra import AlgebraicProof
@@ -37,6 +36,7 @@ class _TruncatedProof(AlgebraicProof):
 
 def attempt_proof(subject: Subject, contract: ForeignContract, target: Target, steps: int) -> Attempt:
     attempt, lifter = Attempt(), general_lifter(contract, target, subject.image)
+    lifter.returns_byte = contract.byte_result
     lifter.memory.initial_output = contract.updates
     lifter.memory.read_table = lambda address, size: _constant(subject, address, size, attempt.assumptions)
     attempt.trace = lifter.trace
@@ -77,12 +77,6 @@ def _lift(lifter: Lifter, contract: ForeignContract, subject: Subject, steps: in
     if lifter.memory.overlap_fault:
         raise lifter.memory.overlap_fault
     lifted = lifter.lifted()
-    if contract.byte_result:
-        byte = lifter.returned()[0]
-        low = lifted.graph.split(((1, byte),), 8)[0]
-        if not isinstance(low, int | Wire):
-            raise NotProvedError("value", "the result depends on something other than the inputs")
-        lifted = dataclasses.replace(lifted, result=[low], int_bits=8)
     if INVERSE in (inputs := dict(lifted.inputs)):
         inputs[MODULUS] = inputs[MODULUS] + inputs.pop(INVERSE)
     return dataclasses.replace(lifted, inputs=inputs)
