@@ -139,11 +139,11 @@ class SimplifyingGraph(Graph):
         small = self._tabulated([self._expanded(each) for each in (bit, x, y)], lambda s, p, q: q if s else p)
         if small is not None:
             return small
-        for word, other, taken in ((x, y, {(bit,): 1}), (y, x, {(): 1, (bit,): -1})):
-            # A conditional increment.
+        for word, other, taken in ((x, y, {(bit,): 1}), (y, x, {(): 1, (bit,): -1})) if self.nodes else ():
+            # A conditional increment. One that was made earlier is a limb of a longer sum, and stays a choice.
             if isinstance(other, Wire) and self._sums.get(other) == combined((1, self._expanded(word)), (1, plain(1))):
                 return self._value(combined((1, self._expanded(word)), (1, taken)))
-            if isinstance(other, Wire) and other in self._divisions and self.most(word) >> other.bits == 0:
+            if other is self.nodes[-1].low and other in self._divisions and self.most(word) >> other.bits == 0:
                 step = combined((1, self._divisions[other].total), (-1, self._expanded(word)))
                 if step in ({(): 1}, {(): -1}):
                     return self._divide(combined((1, self._expanded(word)), (step[()], taken)), other.bits)[0]

@@ -1,6 +1,7 @@
 """What the lifters for other people's code share: all four flags, comparisons of pointers, and stricter blame."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -74,14 +75,22 @@ class GeneralLifter(Lifter):
     def lifted(self) -> Lifted:
         lifted = Lifter.lifted(self)
         results = [word for word in (*lifted.output, *lifted.result) if isinstance(word, Wire)]
-        masks: dict[Wire, None] = {}
-        for node in live_nodes(self.graph.nodes, results)[0] if self.contract.kind.modular else ():
-            if any(self.graph.most(wire) > 1 for _, wires in node.terms for wire in wires):
-                scaled = (wires for coefficient, wires in node.terms if len(wires) > 1 or abs(coefficient) > 2)
-                masks |= {wire: None for wires in scaled for wire in wires if self.graph.most(wire) == 1}
-        cases = [bit for mask in list(masks)[-_MOST_MASKS:] for bit in self.graph.deciding_bits(mask)]
+        masks = self._masks(results)[-_MOST_MASKS:] if self.contract.kind.modular else []
+        cases = [bit for mask in masks for bit in self.graph.deciding_bits(mask)]
         graph = Graph(joined_steps(self.graph.nodes, [*results, *cases]))
         return dataclasses.replace(lifted, graph=graph, cases=frozenset(cases))
+
+    def _masks(self, results: list[Wire]) -> list[Wire]:
+        """The bits that scale a word or a constant, or that go into more sums than a carry does."""
+        masks: dict[Wire, None] = {}
+        uses = Counter[Wire]()
+        for node in live_nodes(self.graph.nodes, results)[0]:
+            operands = [(wire, len(wires) > 1 or abs(scale) > 2) for scale, wires in node.terms for wire in wires]
+            if any(self.graph.most(wire) > 1 for wire, _ in operands):
+                uses.update(wire for wire, _ in operands)
+                bits = ((wire, scales) for wire, scales in operands if self.graph.most(wire) == 1)
+                masks |= {wire: None for wire, scales in bits if scales or uses[wire] > 2}
+        return list(masks)
 
     def sum_of(self, x: Datum, y: Datum, carry: Datum, bits: int, subtract: bool) -> tuple[Datum, Datum]:
         """x + y + carry and its carry, or x - y - carry and its borrow."""
