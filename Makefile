@@ -8,7 +8,7 @@ WITH := ecdh-p256,ecdsa-p256
 nrf52840 x86-64: WITH := $(WITH),eckcdsa-p256,x25519
 
 PACKAGES := python3 python3-venv gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev gcc-arm-none-eabi qemu-user
-TEST_PACKAGES := git g++ gcc-sparc64-linux-gnu libc6-dev-sparc64-cross clang libclang-rt-14-dev valgrind python3-peachpy
+TEST_PACKAGES := git g++ gcc-sparc64-linux-gnu libc6-dev-sparc64-cross clang libclang-rt-14-dev valgrind python3-peachpy chromium lld
 PEER_PACKAGES := pkgconf libgmp-dev libssl-dev nettle-dev libgcrypt20-dev libbotan-2-dev
 MONO_PACKAGES := mono-mcs
 LINT_PACKAGES := clang-format clang-tidy $(PEER_PACKAGES)
