@@ -184,6 +184,11 @@ def test_a_level_that_outgrows_an_avr_is_left_out(tmp_path):
     assert "more than the chip's flash" in result.left_out
 
 
+def test_a_library_without_secrets_is_not_said_to_be_traced(tmp_path):
+    result = check_setting(write_library(tmp_path, "cortex-m4", ["sha256"]), tmp_path, Setting("gcc", "-O0"))
+    assert "no secret operation" in result.left_out
+
+
 def test_compilers_need_a_library_on_an_emulated_core(tmp_path):
     with pytest.raises(api.BadInputError, match="holds single kernels"):
         api.verify_compilers(ROOT / "tests" / "stored" / "format1" / "kernel")

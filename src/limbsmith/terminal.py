@@ -94,7 +94,8 @@ def print_compilers(report: CompilerReport) -> None:
         for each in report.results
     ]
     print()
-    print_table(("compiled by", "claim", "secret functions", "equal traces"), rows)
+    if rows:
+        print_table(("compiled by", "claim", "secret functions", "equal traces"), rows)
     print_remarks(report.left_out, [])
 
 

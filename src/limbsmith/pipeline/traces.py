@@ -132,7 +132,9 @@ def check_setting(manifest: Manifest, folder: Path, setting: Setting) -> Compile
         if manifest.target.isa == "avr" and image.flash > (manifest.target.flash or image.flash):
             size = f"with the tests' own code, the library takes {image.flash:,} bytes"
             return CompilerResult(setting, left_out=f"{setting} was not run: {size}, more than the chip's flash.")
-        return CompilerResult(setting, trace_image(image, manifest.target, manifest.library))
+        functions = trace_image(image, manifest.target, manifest.library)
+    idle = None if functions else f"The library builds with {setting}, but has no secret operation to trace."
+    return CompilerResult(setting, functions, left_out=idle)
 
 
 def quick_scope(target: Target, library: Library) -> Scope:
