@@ -10,7 +10,7 @@ from limbsmith.verify.graph import Datum, Logic, Pointer, Unknown, Wire
 from limbsmith.verify.isa.x86.general_vectors import GeneralVectors
 from limbsmith.verify.isa.x86.lifter import REGISTERS
 from limbsmith.verify.isa.x86.toolchain import pointer_bits
-from limbsmith.verify.lifter import Decoded, Decoder, UnsupportedError, number
+from limbsmith.verify.lifter import CODE, Decoded, Decoder, UnsupportedError, number
 
 _REGISTERS = {
     **REGISTERS,
@@ -261,6 +261,19 @@ class GeneralX86Lifter(GeneralLifter, GeneralVectors):
         self.carry = self.graph.invert(self.borrow(), 1)
 
     # Control
+
+    def _destination(self, operand: str) -> str:
+        """A shared object calls its own functions through a table of addresses."""
+        return operand if operand[0].isdigit() else str(self.known(self._get(operand, self._bits)))
+
+    def op_jmp(self, destination: str) -> None:
+        self._branch(self._destination(destination), taken=True)
+
+    def op_call(self, destination: str) -> None:
+        destination = self._destination(destination)
+        assert self.next_address is not None
+        self._push(Pointer(CODE, self.next_address))
+        self._branch(destination, taken=True)
 
     def op_jrcxz(self, destination: str) -> None:
         self._branch(destination, self.known(self._get("rcx", 64)) == 0)
