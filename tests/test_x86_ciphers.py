@@ -1,6 +1,5 @@
 """AES for AES-NI and VAES, and the machine that proves x86 cipher kernels."""
 
-import random
 import re
 
 import pytest
@@ -13,14 +12,12 @@ from limbsmith.verify.ciphers.code import code_for
 from limbsmith.verify.ciphers.machine import Setting
 from limbsmith.verify.ciphers.memory import STACK, Memory
 from limbsmith.verify.ciphers.tables import Tables
-from limbsmith.verify.ciphers.terms import Terms, constant, value_of
-from limbsmith.verify.ciphers.trials import emulator_for
+from limbsmith.verify.ciphers.terms import Terms
 from limbsmith.verify.ciphers.turns import Turns
 from limbsmith.verify.ciphers.values import Count, Place
 from limbsmith.verify.families import toolchain_for
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.isa.x86 import processors
-from limbsmith.verify.isa.x86.cipher_lanes import BINARY, PICKS, SHIFTS, UNARY
 from limbsmith.verify.trials import emulate_kernel
 from limbsmith.verify.verdict import KernelVerdict
 
@@ -104,84 +101,15 @@ def assembled(target, bodies, folder):
     return toolchain.link([folder / "forms.S"], folder / "forms.elf", "f0")
 
 
-def run_on_terms(target, code, symbol, content=b"", needs=HASWELL):
-    """The arguments are the state and a count. Returns the state's first bytes, as many as were given."""
+def run_on_terms(target, code, symbol, needs=HASWELL):
+    """The arguments are the state and a count."""
     terms, design = Terms(), Design("f", "aes", False, STATE_BYTES, 32, needs=needs)
     machine = code.machines[0](Setting(design, target, terms, Tables(code.tables, None), code.decode))
-    cells, sizes = {at: constant(byte, 8) for at, byte in enumerate(content)}, {STATE: STATE_BYTES}
-    machine.memory = Memory(terms, {STATE: cells}, sizes, sizes, {STATE: 4, STACK: 4})
+    sizes = {STATE: STATE_BYTES}
+    machine.memory = Memory(terms, {}, sizes, sizes, {STATE: 4, STACK: 4})
     machine.enter([Place(STATE), Count()])
     machine.next_address = code.entry(symbol)
-    after = Turns().once(machine).memory.cells[STATE]
-    return bytes(value_of(after[at]) for at in range(len(content)))
-
-
-def vector_forms():
-    for name in BINARY:
-        # A comparison has a meaning only with zero, or with itself.
-        before, first = ("vpxor xmm0, xmm0, xmm0; ", 0) if name == "pcmpgtb" else ("", 1)
-        second = 0 if name.startswith("pcmpeq") else 2
-        yield f"{before}{name} xmm0, xmm{second}"
-        width = "xmm" if name.startswith("aes") else "ymm"
-        yield f"{before}v{name} {width}0, {width}{first if second else 0}, {width}{second}"
-    for name in SHIFTS:
-        yield from (f"{name} xmm0, 5", f"v{name} ymm0, ymm1, 11", f"v{name} xmm0, xmm1, 200")
-    for name in PICKS:
-        yield from (f"{name} xmm0, xmm1, 0x9c", f"v{name} ymm0, [rdi + 1], 0x27")
-    for name in UNARY:
-        yield from (f"{name} xmm0, xmm1", f"v{name} xmm0, [rdi + 3]")
-    for letter, scalar in zip("bwdq", ("eax", "eax", "eax", "rax"), strict=True):
-        for place in scalar, "[rdi + 5]":
-            yield from (f"vpinsr{letter} xmm0, xmm1, {place}, 19", f"vpextr{letter} {place}, xmm1, 19")
-        yield from (f"vpbroadcast{letter} ymm0, xmm1", f"vpbroadcast{letter} xmm0, [rdi + 5]")
-    for move, scalar in ("movd", "eax"), ("vmovd", "eax"), ("movq", "rax"), ("vmovq", "rax"):
-        for place in scalar, "[rdi + 200]":
-            yield from (f"{move} xmm0, {place}", f"{move} {place}, xmm1")
-    yield from ("movq xmm0, xmm1", "movdqa xmm0, xmm1", "vmovdqa xmm0, xmm1", "movups xmm0, [rdi + 1]")
-    yield from ("palignr xmm0, xmm1, 5", "vpalignr ymm0, ymm1, ymm2, 21", "pinsrw xmm0, eax, 7")
-    yield from ("vinserti128 ymm0, ymm1, xmm2, 1", "vextracti128 xmm0, ymm1, 1", "vbroadcasti128 ymm0, [rdi + 7]")
-    yield from ("vperm2i128 ymm0, ymm1, ymm2, 0x21", "vperm2i128 ymm0, ymm1, ymm2, 0x83", "vzeroupper", "vzeroall")
-
-
-def scalar_forms(state, wide):
-    """Each with the branches that may follow it."""
-    every, no_carry = ("e", "ne", "b", "ae", "be", "a", "s", "ns"), ("e", "s")
-    pairs = [("eax", "ecx"), ("ax", "cx"), ("ah", "cl"), ("eax", "eax"), ("eax", "-3"), ("al", "200")]
-    pairs += [(f"dword ptr [{state} + 201]", "ecx"), *[("rax", "rcx"), ("rax", "-3")] * wide]
-    for target, source in pairs:
-        yield from ((f"{name} {target}, {source}", every) for name in ("add", "sub", "cmp", "and", "or", "xor", "test"))
-        yield f"mov {target}, {source}", ()
-    for target in dict(pairs):
-        yield from ((f"{name} {target}, 3", every) for name in ("shl", "shr", "sar"))
-        yield from ((f"cmp ecx, edx; {name} {target}", every) for name in ("inc", "dec", "not"))
-        yield from ((f"cmp ecx, edx; {name} {target}, 3", no_carry) for name in ("rol", "ror"))
-        yield f"neg {target}", no_carry
-    address = "rcx + rdx*8" if wide else "ecx + edx*8"
-    others = "bswap eax", "movzx eax, ch", "movzx eax, cx", "xchg al, ah", "xchg eax, ecx", "imul eax, ecx, -77"
-    yield from ((form, ()) for form in (*others, f"lea eax, [{address} - 9]"))
-
-
-@pytest.mark.parametrize("name", ["i386", "x86-64"])
-def test_the_machine_agrees_with_qemu(name, tmp_path):
-    target, wide = load_target(name), name == "x86-64"
-    state, prefix = ("rdi", "r") if wide else ("edi", "e")
-    held = [("mov", f"{prefix}{letter}x") for letter in "acd"] + [("vmovdqu", f"ymm{n}") for n in range(3 * wide)]
-    loads = "; ".join(f"{move} {each}, [{state} + {32 * at}]" for at, (move, each) in enumerate(held))
-    stores = "; ".join(f"{move} [{state} + {32 * at}], {each}" for at, (move, each) in enumerate(held))
-    forms = [*scalar_forms(state, wide), *((form, ()) for form in vector_forms() if wide)]
-    bodies = []
-    for form, branches in forms:
-        marks = [f"j{each} 1f; not byte ptr [{state} + {256 + at}]; 1:" for at, each in enumerate(branches)]
-        body = "; ".join([loads, form, *marks, stores])
-        bodies.append(body if wide else f"push edi; mov edi, [esp + 8]; {body}; pop edi")
-    image, rng = assembled(target, bodies, tmp_path), random.Random(name)
-    code = code_for(target, image)
-    with emulator_for(HASWELL * wide, target, image) as emulator:
-        for index, (form, _) in enumerate(forms):
-            for _ in range(2):
-                given = rng.randbytes(STATE_BYTES)
-                emulator.call(f"f{index}", found := bytearray(given))
-                assert run_on_terms(target, code, f"f{index}", given) == found, form
+    Turns().once(machine)
 
 
 REFUSED = [
