@@ -88,7 +88,8 @@ class BatchBuilder:
         source.write_text("".join(f'#line 1 "{name}"\n{text}\n' for name, text in files.items()))
         guard = [_GUARD] * (machine.isa == "x86")
         flags = *toolchain.chip_flags, *toolchain.link_flags, "-O0", "-std=c99", "-ffreestanding", "-nostdlib", "-w"
-        command = [toolchain.tool("gcc"), *flags, source, *guard, f"-Wl,-e,{self._contract.symbol}", "-o", output]
+        command: list[str | Path] = [toolchain.tool("gcc"), *flags, f"-Wl,-e,{self._contract.symbol}"]
+        command += [source, *guard, "-o", output]
         done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
         if done.returncode:
             raise BuildError(done.stderr, set(re.findall(r"^([\w.]+):[\d:]+ [Ee]rror", done.stderr, re.MULTILINE)))
