@@ -59,5 +59,5 @@ def check_keys(table: Mapping[str, Any], kinds: Mapping[str, type | tuple[type, 
         allowed = kind if isinstance(kind, tuple) else (kind,)
         if type(value) not in allowed or (isinstance(value, list) and not all(type(item) is str for item in value)):
             raise BadInputError(f"{source}: '{key}' must be {' or '.join(_KIND_NAMES[each] for each in allowed)}.")
-        if isinstance(value, int) and value.bit_length() > MAX_BITS:
+        if kind is int and value.bit_length() > MAX_BITS:
             raise BadInputError(f"{source}: '{key}' is larger than the limit of {MAX_BITS} bits.")

@@ -15,6 +15,8 @@ _UNITS = {"": 1, "b": 1, "k": 1 << 10, "kb": 1 << 10, "kib": 1 << 10, "m": 1 << 
 
 
 def parse_size(text: str | int) -> int:
+    if isinstance(text, int) and text.bit_length() > MAX_BITS:
+        raise _too_large()
     match = re.fullmatch(r"([0-9]{1,12})\s*([a-z]*)", str(text).strip().lower())
     if not match or match[2] not in _UNITS:
         raise BadInputError(f"Cannot read the size {quoted(text)}; write it like 24576, 24k or 24 KiB.")

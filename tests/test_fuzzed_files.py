@@ -198,7 +198,7 @@ def test_arguments(parse, samples):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (f"target = 'c'\nflash = {2**20000:#x}", "'flash' is larger than the limit of 8192 bits"),
+        (f"target = 'c'\nflash = {2**20000:#x}", "larger than the limit of 8192 bits"),
         ("a." * 100_000 + "a = 1", "limit of 2000 dots"),
         ('target = "\\u0000.toml"', "no file can have that name"),
         ('target = "a\\nb.toml"', "a\\nb.toml': No such file"),
