@@ -276,3 +276,7 @@ def test_the_verifier_reads_random_expressions_as_gcc_does(tmp_path, target):
                 out = bytearray(4)
                 emulator.call(symbol, out, *(bytearray(x.to_bytes(2, "little")) for x in (a, b)))
                 assert evaluated(lifted, a, b) == int.from_bytes(out, "little"), (text, a, b)
+
+
+def test_a_word_that_is_both_multiplied_and_shifted_is_cut_once(tmp_path):
+    proved_kernel(tmp_path, "modmul", "c", modulus="2^192-2^160+2^96-1", limb_bits=64)

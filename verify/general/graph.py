@@ -30,14 +30,6 @@ class Partial(Unknown):
     bits: int
 
 
-@dataclass(eq=False, slots=True)
-class _PartChoice(Unknown):
-    """Unknown for one value of the bit, until the opposite condition writes it too."""
-
-    bit: Wire
-    sides: tuple[Datum, Datum]
-
-
 class Choice(NamedTuple):
     bit: Wire
     if_clear: Number
@@ -58,6 +50,8 @@ class SimplifyingGraph(Graph):
         self._sums: dict[Wire, Sum] = {}
         self._divisions: dict[Wire, _Division] = {}
         self._choices: dict[Wire, Choice] = {}
+        # Choices with a side that is no number, which the opposite condition may yet overwrite.
+        self._spoiled_choices: dict[tuple[Datum, Wire], tuple[Datum, Datum]] = {}
         self._xors: dict[Number, tuple[Number, Number]] = {}
         # Bits that are a function of two other bits.
         self._parents: dict[Wire, tuple[Wire, ...]] = {}
@@ -127,12 +121,12 @@ class SimplifyingGraph(Graph):
         if (inner := self._choices.get(bit)) and isinstance(inner.if_clear, int) and isinstance(inner.if_set, int):
             return self.choose(inner.bit, *((if_set, if_clear) if inner.if_clear else (if_clear, if_set)))
         if_clear, if_set = (
-            side.sides[value] if isinstance(side, _PartChoice) and side.bit is bit else side
-            for value, side in enumerate((if_clear, if_set))
+            self._spoiled_choices.get((side, bit), (side, side))[value] for value, side in enumerate((if_clear, if_set))
         )
         if not (isinstance(if_clear, int | Wire) and isinstance(if_set, int | Wire)):
             spoiled = _spoiled((bit, if_clear, if_set))
-            return spoiled if isinstance(spoiled, DataAddress) else _PartChoice(spoiled.origin, bit, (if_clear, if_set))
+            self._spoiled_choices[spoiled, bit] = if_clear, if_set
+            return spoiled
         x, y = self._given(if_clear, bit, 0), self._given(if_set, bit, 1)
         if x == y:
             return x
@@ -217,7 +211,7 @@ class SimplifyingGraph(Graph):
             return self._value(combined((1, total), (-whole << bits, {(): 1}))), plain(whole)
         if simpler := self._undone(total, bits) or self._by_parts(total, bits):
             return simpler
-        if least < 0 and (short := _whole_bytes(max(most, ~least))) < bits:
+        if least < 0 and max(most, ~least) > _LARGEST_TOP and (short := _whole_bytes(max(most, ~least))) < bits:
             # A short difference in a long word, whose upper bits all repeat its sign.
             part, quotient = self._divide(total, short)
             word = self._named(

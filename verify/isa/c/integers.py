@@ -75,6 +75,8 @@ class Arithmetic:
         self.int = Type(int_bits, signed=True)
         self._graph = graph
         self._limb_bits = limb_bits
+        # wire >> count, where a product by a power of two has already made it, so that the prover sees one value.
+        self._shifted: dict[tuple[Number | None, int], Number] = {}
 
     def constant(self, value: int, unsigned: bool, decimal: bool) -> Integer:
         """C99 6.4.4.1. Whichever width long has, the first type that fits has the same width."""
@@ -93,6 +95,9 @@ class Arithmetic:
             low, rest = self._graph.split(total.terms, bits, -1 if total.least < 0 else 1)
             assert isinstance(low, Number) and isinstance(rest, Number)
             total.cuts[bits] = low, rest
+            match total.terms:
+                case [(1, Wire() as wire, int(factor))] if factor.bit_count() == 1:
+                    self._shifted[wire, bits + 1 - factor.bit_length()] = rest
         return total.cuts[bits]
 
     def evaluate(self, x: Integer) -> Number:
@@ -162,6 +167,8 @@ class Arithmetic:
             return Integer(x.type, Sum.of(self._cut(total, count)[1]).times(-1), x.bits - count)
         if not total.fits(x.bits):
             total = Sum.of(self._natural(x))
+        if (made := self._shifted.get((total.lone_wire(1), count))) is not None:
+            return integer(x.type, made)
         return integer(x.type, self._cut(total, count)[1])
 
     def logic(self, operation: Logic, x: Integer, y: Integer) -> Integer:
