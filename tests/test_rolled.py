@@ -141,8 +141,8 @@ def test_only_portable_c_cannot_roll():
         # A carry that is lost between turns.
         ("add", AVR, (r"dec (r\d+)", r"subi \1, 1"), "value"),
         ("sub", X86, (r"dec ", "sub $1, "), "value"),
-        ("modsub", M0, (r"rsbs (r\d), #0", r"cmp \1, \1"), "value"),
-        ("modmul", M4, (r"rsbs (r\d), #0", r"adds \1, #0"), "value"),
+        ("modsub", M0, (r"rsbs (r\d), \1, #0", r"cmp \1, \1"), "value"),
+        ("modmul", M4, (r"rsbs (r\d), \1, #0", r"adds \1, #0"), "value"),
         ("modmul", AVR, (r"lsl r\d+", "clc"), "value"),
         # A count that comes from the data.
         ("add", M4, (r"movs (r\d), #4", r"ldr \1, [r1]"), "timing"),
