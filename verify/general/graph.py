@@ -133,7 +133,7 @@ class SimplifyingGraph(Graph):
         small = self._tabulated([self._expanded(each) for each in (bit, x, y)], lambda s, p, q: q if s else p)
         if small is not None:
             return small
-        for word, other, taken in ((x, y, {(bit,): 1}), (y, x, {(): 1, (bit,): -1})) if self.nodes else ():
+        for word, other, taken in ((x, y, plain(bit)), (y, x, {(): 1, (bit,): -1})) if self.nodes else ():
             # A conditional increment. One that was made earlier is a limb of a longer sum, and stays a choice.
             if isinstance(other, Wire) and self._sums.get(other) == combined((1, self._expanded(word)), (1, plain(1))):
                 return self._value(combined((1, self._expanded(word)), (1, taken)))
@@ -333,11 +333,11 @@ class SimplifyingGraph(Graph):
 
     def _joint_bit(self, parents: tuple[Wire, ...], outcome: dict[tuple[int, ...], int], if_set: int) -> Wire:
         """Where one pair of values cannot happen, it is given the value that makes the function linear."""
-        signs = {(0, 0): 1, (0, 1): -1, (1, 0): -1, (1, 1): 1}
+        signs: dict[tuple[int, ...], int] = {(0, 0): 1, (0, 1): -1, (1, 0): -1, (1, 1): 1}
         table = {pair: int(value == if_set) for pair, value in outcome.items()}
         for pair in signs.keys() - table.keys():
             table[pair] = -signs[pair] * sum(signs[each] * value for each, value in table.items())
-        x, y = ({(parent,): 1} for parent in parents)
+        x, y = map(plain, parents)
         base, both = table[0, 0], sum(signs[pair] * value for pair, value in table.items())
         terms = (base, plain(1)), (table[1, 0] - base, x), (table[0, 1] - base, y), (both, product(x, y))
         bit = self._named(combined(*terms), 1)
@@ -360,8 +360,8 @@ class SimplifyingGraph(Graph):
         return (choice.if_set if value else choice.if_clear) if choice and choice.bit is bit else number
 
     def _simpler_logic(self, operation: Logic, word: Number, other: Number, bits: int) -> Datum | None:
-        if operation == "xor" and other in (pair := self._xors.get(word, ())):
-            return pair[pair[0] == other]
+        if operation == "xor" and (pair := self._xors.get(word)) and other in pair:
+            return pair[1] if pair[0] == other else pair[0]
         if operation == "and" and isinstance(other, int) and (other + 1).bit_count() == 1:
             return self.split(((1, word),), other.bit_length())[0]
         if not isinstance(word, Wire):
