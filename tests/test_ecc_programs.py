@@ -92,7 +92,8 @@ def test_portable_c_under_the_sanitizers(libraries, tmp_path):
     compile_shared(folder, shared_object, ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
     runtime = subprocess.run(["gcc", "-print-file-name=libasan.so"], capture_output=True, text=True).stdout.strip()
     program = """if True:
-        import pathlib, sys
+        import os, pathlib, sys
+        del os.RTLD_DEEPBIND  # Capstone would load with it, which ASan cannot work with.
         from limbsmith.verify.arguments import Address
         from native import NativeLibrary, passed_tests
         library = NativeLibrary(*map(pathlib.Path, sys.argv[1:]))

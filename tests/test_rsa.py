@@ -205,7 +205,8 @@ def test_damaged_blobs_and_every_check_under_the_sanitizers(tmp_path):
     compile_shared(folder, folder / "library.so", ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
     runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
     program = """if True:
-        import pathlib, sys
+        import os, pathlib, sys
+        del os.RTLD_DEEPBIND  # Capstone would load with it, which ASan cannot work with.
         from test_rsa import *
         folder = pathlib.Path(sys.argv[1])
         library = NativeLibrary(folder, folder / "library.so")

@@ -16,7 +16,8 @@ from limbsmith.verify.library.firmware import write_harness
 # test_ecc_programs.py and test_rsa.py have the C target's curves and RSA. `make leaks` runs all of these.
 EVERY_BUILD = [f"small-{target}-{goal}" for target in SMALL_SHAPES for goal in ("speed", "size")]
 PROGRAM = """if True:
-    import pathlib, sys
+    import os, pathlib, sys
+    del os.RTLD_DEEPBIND  # Capstone would load with it, which ASan cannot work with.
     from native import NativeLibrary
     from limbsmith.verify.library.plan import KnownAnswers, parts_of
     from limbsmith.verify.library.runner import Allowance, run_checks
