@@ -142,4 +142,4 @@ class Comparison:
         if self.flash and self.flash.bit_count() == 1 and reached < 0:
             reached += self.flash
         if reached not in wanted:
-            raise self._misdirected(offset, reference and reference.symbol, reached)
+            raise self._misdirected(offset, reference.symbol if reference else None, reached)

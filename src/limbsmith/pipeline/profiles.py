@@ -16,6 +16,9 @@ from limbsmith.verify.emulator import EmulationError, Run
 from limbsmith.verify.image import Image
 from limbsmith.verify.verdict import FunctionVerdict
 
+# Repeating a longer call would slow a build noticeably.
+_MOST_CYCLES = 100_000_000
+
 
 def flash_parts(image: Image) -> dict[str, dict[str, int]]:
     """The bytes of each kernel, table and C function, largest first. Statics that share a name are summed."""
@@ -58,7 +61,7 @@ class ProfilingMachine(EmulatedMachine):
     def profile(self, verdict: FunctionVerdict) -> dict[str | None, int]:
         """Of the call that came nearest to the function's mean. Empty unless repeating it takes just as long."""
         calls, mean = self._calls.pop(verdict.symbol, {}), verdict.cycles
-        if verdict.failure or not calls or not mean:
+        if verdict.failure or not calls or not mean or mean > _MOST_CYCLES:
             return {}
         cycles = min(calls, key=lambda each: abs(each - mean))
         self.emulator.start_profile()

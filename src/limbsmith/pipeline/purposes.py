@@ -40,6 +40,7 @@ _PURPOSES = {
     "from_der": "Decodes a signature from DER",
     "public_raw": "Raises a number to the public exponent, with no padding",
     "private_raw": "Raises a number to the private exponent, with no padding",
+    "crt": "The core of every private operation, by the Chinese remainder theorem. The header does not declare it",
     "oaep_encrypt": "Encrypts a message by RSA-OAEP",
     "oaep_decrypt": "Decrypts a message by RSA-OAEP",
     "(public|private)_load": "Checks a key's blob, and makes the key ready for use",
