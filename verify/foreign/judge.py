@@ -95,7 +95,9 @@ class Judge:
             find("undecided", obstacle.reason, stop.address)
             return
         elif stop:
-            find("undecided", stop.reason + (", and the proof follows only one path" if leak else ""), stop.address)
+            # The prover words its doubts as faults, and no test bore this one out.
+            reason = stop.reason.replace("a carry is lost", "cannot show that no carry is lost")
+            find("undecided", reason + (", and the proof follows only one path" if leak else ""), stop.address)
         else:
             self._describe_proof(verdict, attempt)
 
@@ -103,7 +105,8 @@ class Judge:
             verdict.differing_inputs = [separated(contract, each) for each in trials.divergence.inputs]
         elif verdict.outcome == "not constant-time":
             verdict.notes.append("This follows from the flow of data. The emulator saw no two inputs run differently.")
-        if stop and stop.reason not in (verdict.reason or "") and verdict.other_r_bits is None:
+        is_told = verdict.outcome == "undecided" or (stop and stop.reason in (verdict.reason or ""))
+        if stop and not is_told and verdict.other_r_bits is None:
             verdict.notes.append(f"The proof stopped: {self._told(stop.reason, stop.address)}.")
         if obstacle:
             verdict.notes.append(f"The tests stopped: {self._told(obstacle.reason, obstacle.address)}.")
