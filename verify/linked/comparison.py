@@ -8,6 +8,8 @@ from limbsmith.verify.linked.firmware import Firmware
 from limbsmith.verify.linked.pieces import DifferenceError, Piece, Reference
 from limbsmith.verify.linked.relocations import KINDS, Site
 
+CHANGED = "differs from the proved bytes"
+
 
 @dataclass
 class Comparison:
@@ -44,7 +46,7 @@ class Comparison:
             raise self._changed(start + same, place + same)
 
     def _changed(self, offset: int, place: int) -> DifferenceError:
-        return DifferenceError(f"differs from the proved bytes at offset {offset} (address {place:#x})")
+        return DifferenceError(f"{CHANGED} at offset {offset} (address {place:#x})")
 
     def _values(self, reference: Reference) -> list[int]:
         if reference.symbol is None:

@@ -8,7 +8,7 @@ from limbsmith.targets.cipher import CipherContract
 from limbsmith.targets.contract import Contract
 from limbsmith.targets.routine import RoutineContract
 from limbsmith.verify.layers import may_call
-from limbsmith.verify.linked.comparison import Comparison
+from limbsmith.verify.linked.comparison import CHANGED, Comparison
 from limbsmith.verify.linked.firmware import Definition, Firmware
 from limbsmith.verify.linked.pieces import DifferenceError, Piece
 
@@ -31,7 +31,12 @@ class FirmwareVerdict:
     def problems(self) -> list[str]:
         if not self.kernels and not self.differences:
             return [f"{self.name} holds none of the folder's kernels."]
-        return [f"In {self.name}, {symbol} {difference}." for symbol, difference in self.differences.items()]
+        lines = [f"In {self.name}, {symbol} {difference}." for symbol, difference in self.differences.items()]
+        if any(difference.startswith(CHANGED) for difference in self.differences.values()):
+            lines.append(
+                "If the sources are the same, assemble them with GNU as: clang encodes some lines differently."
+            )
+        return lines
 
 
 @dataclass(frozen=True)
