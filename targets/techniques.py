@@ -18,7 +18,7 @@ class Techniques:
     # In place of temporaries on the heap.
     stackalloc: bool = True
     # In place of masks.
-    byte_casts: bool = True
+    byte_casts: bool = False
     # In place of static fields that are read at each use.
     local_tables: bool = True
 

@@ -139,7 +139,7 @@ internal static class ManagedRace
     }
 
     private static T Bound<T>(object target, string method) =>
-        (T)(object)Delegate.CreateDelegate(typeof(T), target, method);
+        (T)(object)Delegate.CreateDelegate(typeof(T), target, target.GetType().GetMethod(method));
 
     private static void Require(bool condition)
     {
