@@ -21,6 +21,32 @@ SWITCHES = [Techniques(*switches) for switches in itertools.product((True, False
 # Stackalloc changes only the modes, and the other switches only the rounds. These have every form of either.
 TABLED = [each for each in SWITCHES if each.stackalloc == each.byte_casts]
 BUILDS = [(each, True) for each in TABLED] + [(SWITCHES[0], False), (SWITCHES[-1], False)]
+RACE = """
+using System.Reflection;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Build0 {
+    public static class Race {
+        // How often two threads that use a new object at once are given different round keys.
+        public static int Splits(int times) {
+            var engine = typeof(ManagedCamellia).GetProperty("Engine", BindingFlags.NonPublic | BindingFlags.Instance);
+            var ciphers = new ManagedCamellia[times];
+            for (int i = 0; i < times; i++) ciphers[i] = new ManagedCamellia();
+            var start = new Barrier(2);
+            System.Func<object[]> useAll = () => System.Array.ConvertAll(ciphers, cipher => {
+                start.SignalAndWait();
+                try { return engine.GetValue(cipher); } catch (TargetInvocationException error) { return error; }
+            });
+            Task<object[]> other = Task.Run(useAll);
+            object[] own = useAll();
+            int splits = 0;
+            for (int i = 0; i < times; i++) splits += own[i] == other.Result[i] ? 0 : 1;
+            return splits;
+        }
+    }
+}
+"""
 
 
 def files_of(techniques, direct_lookups, namespace="Limbsmith"):
@@ -38,6 +64,7 @@ def drivers(builds, tmp_path_factory):
     """One assembly holds every build, each in its own namespace."""
     work = tmp_path_factory.mktemp("ciphers")
     sources = {work / f"{build}.{name}": text for build, files in builds.items() for name, text in files.items()}
+    sources[work / "Race.cs"] = RACE
     for path, text in sources.items():
         path.write_text(text)
     try:
@@ -109,6 +136,10 @@ def test_the_counter_table_follows_carries_and_seeks(drivers, carried_bytes):
             ctr.Seek(start)
             ctr.Xor(data, data)
             assert data.read() == expected[start:end]
+
+
+def test_threads_share_round_keys_that_are_made_at_first_use(drivers):
+    assert [driver.system("Race", "Build0").Splits(1000) for driver in drivers] == [0] * len(drivers)
 
 
 @pytest.mark.parametrize("shift", [-17, -16, -1, 1, 16, 17])

@@ -13,12 +13,6 @@ namespace Limbsmith
         internal static bool IsRemovable(PaddingMode padding) =>
             padding != PaddingMode.None && padding != PaddingMode.Zeros;
 
-        internal static void FillRandomly(byte[] bytes)
-        {
-            using (RandomNumberGenerator generator = RandomNumberGenerator.Create())
-                generator.GetBytes(bytes);
-        }
-
         internal static void CheckWhole(int length)
         {
             if (length % Block != 0)
