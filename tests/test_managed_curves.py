@@ -15,7 +15,7 @@ from limbsmith.pipeline.dotnet.piece import ManagedRequest
 from limbsmith.targets import points
 from limbsmith.targets.curve import curve_from_table, find_curve
 from limbsmith.targets.errors import BadInputError, MissingToolError
-from limbsmith.targets.features import ECDH, ECDSA, ECDSA_VERIFY, Suite
+from limbsmith.targets.features import ECDH, ECDSA, Suite
 from limbsmith.targets.target import load_target
 from limbsmith.targets.techniques import NAMES, Techniques, techniques_named
 from limbsmith.verify.managed.driver import OUT, ThrownError, compile_hosts
@@ -32,7 +32,7 @@ BUILDS = {
     "Plain": (SMALL, techniques_named("none"), False),
     "Direct": (SMALL, techniques_named("stackalloc,local-tables"), True),
     "Split": (
-        [Suite(CURVES["small"], frozenset({ECDSA_VERIFY})), Suite(CURVES["four"], frozenset({ECDH}))],
+        [Suite(CURVES["small"], frozenset({ECDSA})), Suite(CURVES["four"], frozenset({ECDH}))],
         techniques_named("pointers,byte-casts"),
         False,
     ),
@@ -215,8 +215,8 @@ def test_points_outside_the_group_are_refused(drivers, namespace, name):
 
 def test_each_class_has_only_the_curves_of_its_scheme(drivers):
     for driver in drivers:
-        with pytest.raises(ThrownError, match="only verifies"):
-            Subject(driver, "Split", CURVES["small"]).key("ManagedECDsa", 7)
+        with pytest.raises(ThrownError, match="PlatformNotSupportedException"):
+            Subject(driver, "Split", CURVES["small"]).key("ManagedECDiffieHellman", 7)
         with pytest.raises(ThrownError, match="PlatformNotSupportedException"):
             Subject(driver, "Split", CURVES["four"]).key("ManagedECDsa", 7)
 

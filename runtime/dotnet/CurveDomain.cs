@@ -10,9 +10,7 @@ namespace Limbsmith
         internal string Name, Oid;
         internal string[] Aliases;
         internal byte[] Prime, A, B, X, Y, Order, Cofactor;
-        internal bool Agrees, Signs, Verifies;
-
-        internal bool HasSecrets => Agrees || Signs;
+        internal bool Agrees, Signs;
 
         internal ECCurve Describe(bool explicitly)
         {

@@ -27,11 +27,6 @@ namespace Limbsmith
                 GC.SuppressFinalize(this);
                 return;
             }
-            if (!curve.Domain.HasSecrets)
-            {
-                throw new CryptographicException(
-                    $"This build only verifies on {curve.Domain.Name}, so it takes only public keys.");
-            }
             // Pinned, so that the collector leaves no copy behind.
             privateKey = new byte[curve.Order.Bytes];
             pin = GCHandle.Alloc(privateKey, GCHandleType.Pinned);

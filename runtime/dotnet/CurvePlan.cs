@@ -11,7 +11,7 @@ namespace Limbsmith
         internal bool HasCofactor, ChecksProjectively;
 
         // For secret scalars.
-        internal int Window = 1, CombTeeth = 1, CombSpan = 0;
+        internal int Window = 1, CombTeeth, CombSpan;
 
         // Verification cuts a scalar into pieces of so many bits, and each piece has a table of odd multiples.
         internal int Pieces = 0, PieceBits = 0, BaseWindow = 0, KeyWindow = 0, KeptKeyWindow = 0;

@@ -45,7 +45,7 @@ namespace Limbsmith
         public override byte[] SignHash(byte[] hash)
         {
             if (hash == null) throw new ArgumentNullException(nameof(hash));
-            CurveKey key = SigningKey();
+            CurveKey key = holder.Key;
             var signature = new byte[2 * key.Curve.Order.Bytes];
             key.Sign(hash, signature);
             return signature;
@@ -54,7 +54,7 @@ namespace Limbsmith
         /// <inheritdoc/>
         public override bool TrySignHash(ReadOnlySpan<byte> hash, Span<byte> destination, out int bytesWritten)
         {
-            CurveKey key = SigningKey();
+            CurveKey key = holder.Key;
             int length = 2 * key.Curve.Order.Bytes;
             bytesWritten = 0;
             if (destination.Length < length) return false;
@@ -122,13 +122,6 @@ namespace Limbsmith
             base.Dispose(disposing);
         }
 
-        private static bool IsOffered(PrimeCurve curve) => curve.Domain.Verifies;
-
-        private CurveKey SigningKey()
-        {
-            CurveKey key = holder.Key;
-            if (key.Curve.Domain.Signs) return key;
-            throw new CryptographicException($"This build verifies on {key.Curve.Domain.Name}, but does not sign.");
-        }
+        private static bool IsOffered(PrimeCurve curve) => curve.Domain.Signs;
     }
 }

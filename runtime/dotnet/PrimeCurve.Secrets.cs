@@ -15,10 +15,10 @@ namespace Limbsmith
 
         private enum Turn { First, Middle, Last }
 
-        protected virtual Limbs Comb => throw Ring.Absent();
+        protected abstract Limbs Comb { get; }
 
         // These read every entry, unless the build has direct lookups.
-        protected virtual void CombLookup(Limbs entry, Limbs table, uint index) => throw Ring.Absent();
+        protected abstract void CombLookup(Limbs entry, Limbs table, uint index);
         protected virtual void WindowLookup(Limbs entry, Limbs table, uint index) => throw Ring.Absent();
 
         /// <summary>The public point of a private key, or null unless that is between 1 and n - 1.</summary>

@@ -47,9 +47,9 @@ def curves_piece(suites: Sequence[Suite], request: ManagedRequest) -> ManagedPie
     )
 
 
-def _preference(suite: Suite) -> tuple[bool, int, bool]:
+def _preference(suite: Suite) -> tuple[int, bool]:
     """An object that is given no curve takes the first of its size, or the first of all."""
-    return not suite.has_secrets, -suite.curve.n.bit_length(), not suite.curve.nist_name.startswith("P-")
+    return -suite.curve.n.bit_length(), not suite.curve.nist_name.startswith("P-")
 
 
 def _with_switches(source: str, request: ManagedRequest) -> str:

@@ -38,7 +38,7 @@ class ManagedCurveCode(CurveCode):
 
     def plan(self) -> CurvePlan:
         suite = self._suite
-        tables = Tables(_WINDOW if ECDH in suite.schemes else 1, self._comb() if suite.has_secrets else None)
+        tables = Tables(_WINDOW if ECDH in suite.schemes else 1, self._comb())
         if suite.verifies:
             tables = dataclasses.replace(tables, base_window=_BASE_WINDOW, key_window=_KEY_WINDOW)
         (field, order), _ = self._parts(tables)
