@@ -222,7 +222,7 @@ def _library_assumptions(manifest: Manifest) -> Iterator[str]:
     if (library := manifest.library) is None:
         return
     if is_managed(manifest.target):
-        yield "Only the arithmetic kernels are proved. The ciphers, the point arithmetic and the protocols are tested."
+        yield "Only the listed kernels are proved. The ciphers, scalar multiplication and the protocols are tested."
         if library.direct_lookups:
             yield "Secrets index tables in cached memory (--lookups direct), so cache timing may leak the key."
         yield from manifest.assumed

@@ -15,12 +15,10 @@ from limbsmith.targets.cipher import AES, OUT, TITLES
 from limbsmith.targets.techniques import Techniques
 
 _SHARED = ("BlockEngine.cs", "BlockModes.cs", "BlockTransform.cs", "CtrTransform.cs")
-_ASSUMPTIONS = (
-    "The C# ciphers, with their generated rounds, are tested, not proved.",
+_WIPING = (
     "Dispose wipes a cipher's keys and caches, but not what the JIT left in registers or on the stack, nor copies "
-    "that Mono's collector made.",
+    "that Mono's collector made."
 )
-_LOOKUPS = "Secrets index the C# ciphers' tables, so the processor's caches can leak their keys."
 
 
 class _Table(NamedTuple):
@@ -63,7 +61,7 @@ def ciphers_piece(ciphers: Sequence[str], request: ManagedRequest) -> ManagedPie
         if has_intrinsics:
             files |= _aes_intrinsics(request) if cipher == AES else _camellia_intrinsics(request)
             choices[cipher]["intrinsics"] = "AES-NI, where the runtime has it"
-    return ManagedPiece(files, choices=choices, assumptions=[*_ASSUMPTIONS, *[_LOOKUPS] * request.direct_lookups])
+    return ManagedPiece(files, choices=choices, assumptions=[_WIPING])
 
 
 def _rendered(template: str, request: ManagedRequest, **values: Any) -> str:  # noqa: ANN401
