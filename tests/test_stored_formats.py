@@ -1,11 +1,14 @@
 """Files as each format first wrote them. They are never regenerated: every later release must open them."""
 
+import pytest
 from support import ROOT, proved_kernel
 
 from limbsmith import api
 from limbsmith.targets.tuned import read_winners
+from limbsmith.verify.isa.csharp import runtimes
 
 STORED = ROOT / "tests" / "stored" / "format1"
+needs_csharp = pytest.mark.skipif(not (runtimes.find_dotnet() or runtimes.find_mono()), reason="no .NET or Mono")
 
 
 def test_a_report_still_verifies():
@@ -27,6 +30,25 @@ def test_a_library_with_its_own_curve_and_group_still_verifies():
     assert report.ok
     symbols = {function.symbol for function in report.functions}
     assert {"ls_small_ecdsa_verify", "ls_rsa512_pss_verify", "ls_ours_dsa_verify"} <= symbols
+
+
+@needs_csharp
+def test_a_csharp_kernel_still_verifies():
+    report = api.verify_folder(STORED / "dotnet-kernel")
+    assert report.ok
+    assert (report.kernels[0].contract.modulus, report.kernels[0].contract.r_bits) == (2**61 - 1, 64)
+
+
+@needs_csharp
+def test_a_csharp_library_still_verifies(monkeypatch):
+    # One runtime is enough for a format, and Mono's compiler is the faster.
+    if runtimes.find_mono():
+        monkeypatch.setattr(runtimes, "find_dotnet", lambda: None)
+    report = api.verify_folder(STORED / "dotnet-library")
+    assert report.ok
+    assert [function.symbol for function in report.functions] == ["ManagedCamellia"]
+    assert report.manifest.library.prefix == "Acme.Crypto"
+    assert report.manifest.techniques.names() == ["pointers", "stackalloc", "local-tables"]
 
 
 def test_a_configuration_and_its_target_still_load():
