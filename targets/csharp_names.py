@@ -10,6 +10,11 @@ _KEYWORDS = """
     ushort using virtual void volatile while
 """
 KEYWORDS = frozenset(_KEYWORDS.split())
+# The class of the kernels, and every type that they or Limb.cs name. A nearer one of that name would take its place.
+KERNEL_TYPES = (
+    *("Kernels", "Limb", "Span", "Unsafe", "Bmi2", "ArmBase", "MethodImplOptions"),
+    *("MethodImpl", "MethodImplAttribute", "SkipLocalsInit", "SkipLocalsInitAttribute"),
+)
 
 
 def constants_class(symbol: str) -> str:

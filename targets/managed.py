@@ -4,6 +4,7 @@ import dataclasses
 import re
 
 from limbsmith.targets.cipher_modes import CipherMode
+from limbsmith.targets.csharp_names import KERNEL_TYPES, KEYWORDS
 from limbsmith.targets.errors import BadInputError, quoted
 from limbsmith.targets.features import ECDH, ECDSA, ECDSA_VERIFY, HASHES, HMAC, Library, Suite
 from limbsmith.targets.target import Target
@@ -12,15 +13,9 @@ NAMESPACE = "Limbsmith"
 DEFAULT_FEATURES = ("aes", "camellia", "ecdsa-p192", "ecdh-p192", "ecdsa-p256", "ecdh-p256")
 # One class signs and verifies.
 _SCHEMES = {ECDH: ECDH, ECDSA: ECDSA, ECDSA_VERIFY: ECDSA}
-_RESERVED = re.compile(
-    r"abstract|as|base|bool|break|byte|case|catch|char|checked|class|const|continue|decimal|default|delegate|do"
-    r"|double|else|enum|event|explicit|extern|false|finally|fixed|float|for|foreach|global|goto|if|implicit|in|int"
-    r"|interface|internal|is|lock|long|namespace|new|null|object|operator|out|override|params|private|protected"
-    r"|public|readonly|ref|return|sbyte|sealed|short|sizeof|stackalloc|static|string|struct|switch|this|throw|true"
-    r"|try|typeof|uint|ulong|unchecked|unsafe|ushort|using|var|virtual|void|volatile|while"
-    # A namespace of one of these names would hide what the sources mean by it.
-    r"|System|Aes|ECDsa|ECDiffieHellman|ECCurve|ECPoint|SymmetricAlgorithm|Array|Buffer|Math|Span"
-)
+# A namespace of one of these names would hide what the sources mean by it.
+_HIDDEN = "System Aes ECDsa ECDiffieHellman ECCurve ECPoint SymmetricAlgorithm Array Buffer Math X86 global var"
+_RESERVED = KEYWORDS.union(KERNEL_TYPES, _HIDDEN.split())
 
 
 def is_managed(target: Target) -> bool:
@@ -32,7 +27,7 @@ def check_namespace(name: str) -> str:
         raise BadInputError(
             f"The prefix {quoted(name)} must be a C# namespace of at most 100 characters, such as Acme.Crypto."
         )
-    if reserved := next(filter(_RESERVED.fullmatch, name.split(".")), None):
+    if reserved := next((part for part in name.split(".") if part in _RESERVED), None):
         raise BadInputError(f"The prefix {quoted(name)} cannot be used, since {reserved} has a meaning in C#.")
     return name
 

@@ -8,7 +8,7 @@ import subprocess
 import zipfile
 
 import pytest
-from support import SHARED, contents, read_report, run
+from support import ROOT, SHARED, contents, read_report, run
 
 from limbsmith import api
 from limbsmith.pipeline.configuration import resolve
@@ -134,6 +134,18 @@ def test_a_folder_is_verified_as_it_stands_and_rebuilt_beside_bin_and_obj(tmp_pa
     assert "on Mono: what it held still depends on the key" in outcome.error
 
 
+@pytest.mark.parametrize("name", ["obj/Extra.cs", "bin/Extra.cs", "Extra.CS", "linked/Extra.cs"])
+def test_every_file_that_the_project_compiles_is_verified(tmp_path, only_mono, name):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "format1" / "dotnet-library", tmp_path / "library")
+    for each in (folder / "src" / "obj", folder / "src" / "bin", tmp_path / "elsewhere"):
+        each.mkdir()
+    (folder / "src" / "linked").symlink_to(tmp_path / "elsewhere")
+    (folder / "src" / name).write_text("not C#")
+    outcome = run("verify", folder)
+    assert outcome.status == 1
+    assert "Extra." in outcome.error
+
+
 def test_each_name_of_a_feature_gives_the_whole_class():
     named = api.Configuration("dotnet", "aes,camellia,ecdsa-p256")
     assert resolve(dataclasses.replace(named, features="aes-256-ctr,camellia-ctr,ecdsa-verify-p256")) == resolve(named)
@@ -156,6 +168,8 @@ def test_each_name_of_a_feature_gives_the_whole_class():
         (["--keep-image", "a.elf"], "--keep-image means nothing"),
         (["--techniques", "pointer"], "pointers"),
         (["--prefix", "Acme.class"], "class has a meaning in C#"),
+        (["--prefix", "Acme.Kernels"], "Kernels has a meaning in C#"),
+        (["--prefix", "Acme.Unsafe"], "Unsafe has a meaning in C#"),
         (["--prefix", "../Acme"], "must be a C# namespace"),
         (["--target", "c", "--techniques", "none"], "--techniques applies to C#"),
     ],

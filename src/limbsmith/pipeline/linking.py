@@ -1,6 +1,7 @@
 """Builds the sources in a folder into one image."""
 
 import dataclasses
+import glob
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,10 +24,10 @@ def library_sources(folder: Path) -> list[Path]:
     return sorted(path for path in (folder / "src").glob("*") if path.suffix in (".c", ".S"))
 
 
-def managed_sources(folder: Path) -> list[Path]:
-    """Every file that a C# project in the library's folder of sources would compile."""
-    root = folder / "src" if (folder / "src").is_dir() else folder
-    return sorted(path for path in root.rglob("*.cs") if path.relative_to(root).parts[0] not in ("bin", "obj"))
+def _project_sources(folder: Path) -> list[Path]:
+    """What src/**/*.cs means to MSBuild, which ignores case and, unlike Path.glob, follows links."""
+    names = glob.glob("src/**/*.[cC][sS]", root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+    return sorted(filter(Path.is_file, (folder / name for name in names)))
 
 
 def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] = (), harness: bool = False) -> Image:
@@ -39,7 +40,7 @@ def link(manifest: Manifest, folder: Path, output: Path, c_flags: Sequence[str] 
             sources = [folder / source_name(each.contract, manifest.target) for each in manifest.kernels]
             sources += filter(Path.exists, (folder / name for name in family_for(manifest.target).shared_files))
         elif manifest.target.isa == "csharp":
-            sources = managed_sources(folder)
+            sources = _project_sources(folder)
         else:
             sources, c_flags = library_sources(folder), (*library.c_flags, *c_flags)
             if library.progress:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
+from limbsmith.targets.csharp_names import KERNEL_TYPES
 from limbsmith.verify.findings import NotProvedError
 from limbsmith.verify.graph import Graph
 from limbsmith.verify.isa.c.integers import Number, Term
@@ -17,8 +18,7 @@ PINNED = frozenset({"dcccc69f4dd395603c77d82a1068b278683c5ad23c5c960a22c1dbe26cf
 
 _BANNER = re.compile(r"\A\s*/\*.*?\*/", re.S)
 _NAMESPACE = re.compile(r"namespace ([A-Za-z][\w.]*)", re.A)
-# The class of the kernels, and every type that they or Limb.cs name. A nearer one of that name would take its place.
-_TYPES = "Kernels|Limb|Span|Unsafe|Bmi2|ArmBase|MethodImplOptions|(?:MethodImpl|SkipLocalsInit)(?:Attribute)?"
+_TYPES = "|".join(KERNEL_TYPES)
 _GAP = r"(?:[\s@]|//[^\n]*+|(?>/\*.*?\*/))*+"
 # A directive could hide the rest of a declaration.
 _NAMED = rf"(?:#|(?:{_TYPES})\b)"

@@ -45,7 +45,8 @@ class Runtime:
         files = [str(source.resolve()) for source in sources]
         done = self.run([*self.compiler, *_FLAGS, *flags, *files], folder=output.parent)
         if done.returncode:
-            lines = (done.stdout + done.stderr).splitlines() or [f"the compiler ended with status {done.returncode}"]
+            # mcs names the cause on stderr, and only counts the errors on stdout.
+            lines = (done.stderr + done.stdout).splitlines() or [f"the compiler ended with status {done.returncode}"]
             raise BuildError(next((line for line in lines if "error" in line), lines[0]).strip())
         if is_program and self.name == DOTNET:
             framework = {"name": "Microsoft.NETCore.App", "version": f"{self.version.partition('.')[0]}.0.0"}
