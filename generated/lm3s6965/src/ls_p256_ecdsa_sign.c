@@ -36,7 +36,7 @@ static LS_NOINLINE int finish(ls_p256_signer *signer, uint8_t *sig) {
     ls_p256_order_modadd(signer->s, signer->s, share);
     ls_p256_order_invert(secret->scalar, &secret->work.scratch.order_inverter);
     ls_p256_order_modmul(signer->s, signer->s, secret->scalar);
-    if (!ls_p256_order_is_nonzero(signer->r) || !ls_p256_order_is_nonzero(signer->s)) {
+    if (!LS_PUBLIC(ls_p256_order_is_nonzero(signer->r)) || !LS_PUBLIC(ls_p256_order_is_nonzero(signer->s))) {
         return 0;
     }
     ls_encode(sig, LS_P256_ORDER_BYTES, signer->r);

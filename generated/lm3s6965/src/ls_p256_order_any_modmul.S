@@ -139,7 +139,7 @@ ls_p256_order_any_modmul:
     str     r1, [sp, #36]
     bne     3b
     ldr     r1, [sp, #12]
-    rsbs    r1, #0
+    rsbs    r1, r1, #0
     mov     r1, lr
     ldr     r2, [sp, #32]
     adcs    r1, r2
@@ -164,7 +164,7 @@ ls_p256_order_any_modmul:
     4:
     ldm     r0!, {r4}
     ldm     r2!, {r3}
-    rsbs    r7, #0
+    rsbs    r7, r7, #0
     sbcs    r4, r3
     sbcs    r7, r7, r7
     stm     r1!, {r4}
@@ -180,7 +180,7 @@ ls_p256_order_any_modmul:
     ldm     r2!, {r5}
     ands    r5, r0
     ldr     r4, [r1, #0]
-    rsbs    r3, #0
+    rsbs    r3, r3, #0
     adcs    r5, r4
     sbcs    r3, r3, r3
     stm     r1!, {r5}

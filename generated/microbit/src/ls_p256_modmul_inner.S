@@ -1110,7 +1110,7 @@ ls_p256_modmul_inner:
     sbcs    r6, r6, r6
     subs    r4, r4, r0
     sbcs    r0, r0, r0
-    rsbs    r3, #0
+    rsbs    r3, r3, #0
     ldr     r3, [sp, #32]
     mov     r12, r0
     mov     r0, r8
@@ -1123,7 +1123,7 @@ ls_p256_modmul_inner:
     movs    r4, #1
     subs    r4, r4, #1
     sbcs    r4, r4, r4
-    rsbs    r6, #0
+    rsbs    r6, r6, #0
     mov     r6, r9
     adcs    r6, r3
     mov     r9, r0
@@ -1134,21 +1134,21 @@ ls_p256_modmul_inner:
     sbcs    r2, r2, r2
     mov     r10, r2
     mov     r2, r12
-    rsbs    r2, #0
+    rsbs    r2, r2, #0
     ldr     r2, [sp, #92]
     sbcs    r6, r2
     sbcs    r0, r3
     sbcs    r5, r7
     mov     r12, r7
     sbcs    r7, r7, r7
-    rsbs    r4, #0
+    rsbs    r4, r4, #0
     ldr     r4, [sp, #88]
     adcs    r6, r4
     adcs    r0, r2
     adcs    r5, r3
     sbcs    r2, r2, r2
     mov     r3, r9
-    rsbs    r3, #0
+    rsbs    r3, r3, #0
     mov     r3, lr
     adcs    r6, r3
     adcs    r0, r1
@@ -1158,7 +1158,7 @@ ls_p256_modmul_inner:
     sbcs    r6, r6, r6
     str     r5, [sp, #4]
     mov     r5, r10
-    rsbs    r5, #0
+    rsbs    r5, r5, #0
     ldr     r5, [sp, #8]
     adcs    r5, r3
     mov     r10, r0
@@ -1167,7 +1167,7 @@ ls_p256_modmul_inner:
     ldr     r3, [sp, #20]
     adcs    r3, r4
     sbcs    r4, r4, r4
-    rsbs    r7, #0
+    rsbs    r7, r7, #0
     mov     r7, r8
     sbcs    r5, r7
     mov     r7, lr
@@ -1175,25 +1175,25 @@ ls_p256_modmul_inner:
     sbcs    r3, r1
     mov     lr, r1
     sbcs    r1, r1, r1
-    rsbs    r2, #0
+    rsbs    r2, r2, #0
     mov     r2, r12
     adcs    r5, r2
     mov     r2, r8
     adcs    r0, r2
     adcs    r3, r7
     sbcs    r2, r2, r2
-    rsbs    r6, #0
+    rsbs    r6, r6, #0
     movs    r6, #0
     sbcs    r5, r6
     sbcs    r0, r6
     sbcs    r3, r6
     sbcs    r7, r7, r7
-    rsbs    r4, #0
+    rsbs    r4, r4, #0
     movs    r4, #1
     mov     r8, r3
     mov     r3, r6
     sbcs    r3, r4
-    rsbs    r1, #0
+    rsbs    r1, r1, #0
     mov     r1, r11
     ldr     r4, [sp, #12]
     sbcs    r4, r1
@@ -1201,12 +1201,12 @@ ls_p256_modmul_inner:
     ldr     r0, [sp, #16]
     sbcs    r0, r6
     sbcs    r6, r6, r6
-    rsbs    r2, #0
+    rsbs    r2, r2, #0
     mov     r2, lr
     adcs    r4, r2
     adcs    r0, r1
     sbcs    r1, r1, r1
-    rsbs    r7, #0
+    rsbs    r7, r7, #0
     adcs    r4, r3
     movs    r2, #0
     adcs    r0, r2

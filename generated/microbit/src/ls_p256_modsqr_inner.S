@@ -686,7 +686,7 @@ ls_p256_modsqr_inner:
     sbcs    r4, r4, r4
     subs    r6, r6, r1
     sbcs    r1, r1, r1
-    rsbs    r5, #0
+    rsbs    r5, r5, #0
     ldr     r5, [sp, #44]
     mov     r12, r1
     mov     r1, r8
@@ -699,7 +699,7 @@ ls_p256_modsqr_inner:
     movs    r6, #1
     subs    r6, r6, #1
     sbcs    r6, r6, r6
-    rsbs    r4, #0
+    rsbs    r4, r4, #0
     mov     r4, r9
     adcs    r4, r5
     adcs    r2, r7
@@ -710,20 +710,20 @@ ls_p256_modsqr_inner:
     sbcs    r3, r3, r3
     mov     r9, r3
     mov     r3, r12
-    rsbs    r3, #0
+    rsbs    r3, r3, #0
     ldr     r3, [sp, #72]
     sbcs    r4, r3
     sbcs    r2, r5
     sbcs    r1, r7
     mov     r12, r7
     sbcs    r7, r7, r7
-    rsbs    r6, #0
+    rsbs    r6, r6, #0
     ldr     r6, [sp, #68]
     adcs    r4, r6
     adcs    r2, r3
     adcs    r1, r5
     sbcs    r3, r3, r3
-    rsbs    r0, #0
+    rsbs    r0, r0, #0
     mov     r0, lr
     adcs    r4, r0
     mov     r5, r8
@@ -734,7 +734,7 @@ ls_p256_modsqr_inner:
     sbcs    r4, r4, r4
     str     r2, [sp, #12]
     mov     r2, r9
-    rsbs    r2, #0
+    rsbs    r2, r2, #0
     ldr     r2, [sp, #4]
     adcs    r2, r0
     mov     r9, r1
@@ -743,32 +743,32 @@ ls_p256_modsqr_inner:
     ldr     r5, [sp, #16]
     adcs    r5, r6
     sbcs    r6, r6, r6
-    rsbs    r7, #0
+    rsbs    r7, r7, #0
     mov     r7, r10
     sbcs    r2, r7
     sbcs    r1, r0
     mov     r0, r8
     sbcs    r5, r0
     sbcs    r0, r0, r0
-    rsbs    r3, #0
+    rsbs    r3, r3, #0
     mov     r3, r12
     adcs    r2, r3
     adcs    r1, r7
     mov     r3, lr
     adcs    r5, r3
     sbcs    r3, r3, r3
-    rsbs    r4, #0
+    rsbs    r4, r4, #0
     movs    r4, #0
     sbcs    r2, r4
     sbcs    r1, r4
     sbcs    r5, r4
     sbcs    r7, r7, r7
-    rsbs    r6, #0
+    rsbs    r6, r6, #0
     movs    r6, #1
     mov     r10, r5
     mov     r5, r4
     sbcs    r5, r6
-    rsbs    r0, #0
+    rsbs    r0, r0, #0
     mov     r0, r11
     ldr     r6, [sp, #20]
     sbcs    r6, r0
@@ -777,12 +777,12 @@ ls_p256_modsqr_inner:
     sbcs    r1, r4
     mov     r12, r2
     sbcs    r2, r2, r2
-    rsbs    r3, #0
+    rsbs    r3, r3, #0
     mov     r3, r8
     adcs    r6, r3
     adcs    r1, r0
     sbcs    r0, r0, r0
-    rsbs    r7, #0
+    rsbs    r7, r7, #0
     adcs    r6, r5
     adcs    r1, r4
     adcs    r2, r0

@@ -34,7 +34,7 @@ ls_p256_order_any_modadd:
     1:
     ldm     r1!, {r5}
     ldm     r2!, {r4}
-    rsbs    r7, #0
+    rsbs    r7, r7, #0
     adcs    r5, r4
     sbcs    r7, r7, r7
     stm     r0!, {r5}
@@ -48,7 +48,7 @@ ls_p256_order_any_modadd:
     2:
     ldr     r2, [r0, #0]
     ldm     r3!, {r1}
-    rsbs    r6, #0
+    rsbs    r6, r6, #0
     sbcs    r2, r1
     sbcs    r6, r6, r6
     stm     r0!, {r2}
@@ -64,7 +64,7 @@ ls_p256_order_any_modadd:
     ldm     r3!, {r5}
     ands    r5, r1
     ldr     r4, [r0, #0]
-    rsbs    r2, #0
+    rsbs    r2, r2, #0
     adcs    r5, r4
     sbcs    r2, r2, r2
     stm     r0!, {r5}

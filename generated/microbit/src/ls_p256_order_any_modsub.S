@@ -34,7 +34,7 @@ ls_p256_order_any_modsub:
     1:
     ldm     r1!, {r6}
     ldm     r2!, {r5}
-    rsbs    r4, #0
+    rsbs    r4, r4, #0
     sbcs    r6, r5
     sbcs    r4, r4, r4
     stm     r0!, {r6}
@@ -48,7 +48,7 @@ ls_p256_order_any_modsub:
     ldm     r3!, {r5}
     ands    r5, r4
     ldr     r2, [r0, #0]
-    rsbs    r1, #0
+    rsbs    r1, r1, #0
     adcs    r5, r2
     sbcs    r1, r1, r1
     stm     r0!, {r5}

@@ -17,6 +17,13 @@
 #error "Define LS_NOINLINE as whatever stops this compiler from inlining a function: wiping the stack relies on it."
 #endif
 
+/* Marks each value that comes from a secret and is public by design: a status, a rejected candidate, a decrypted
+ * length, or a modulus's length in bits. Nothing else that comes from a secret may reach a branch. A test defines this
+ * to tell Valgrind. */
+#ifndef LS_PUBLIC
+#define LS_PUBLIC(value) (value)
+#endif
+
 /* LS_FETCH declares `name` as the limbs of a constant, in memory that a kernel can read. */
 #if defined(__AVR__)
 #include <avr/pgmspace.h>

@@ -68,7 +68,7 @@ static LS_NOINLINE int finish(signing *job, uint8_t *sig, size_t *sig_len) {
     ls_p256_order_modsub(signer->s, signer->secret.scalar, signer->e);
     ls_p256_order_modmul(signer->s, signer->s, signer->key);
     ls_p256_order_times(signer->s, signer->s, ls_p256_order_r_squared);
-    if (!ls_p256_order_is_nonzero(signer->s)) {
+    if (!LS_PUBLIC(ls_p256_order_is_nonzero(signer->s))) {
         return 0;
     }
     ls_copy_bytes(sig, job->commitment, length);

@@ -8,7 +8,7 @@
 #define TOP_BYTE_MASK (0xFFU >> (8 * LS_P256_ORDER_BYTES - LS_P256_ORDER_BITS))
 
 int ls_p256_has_scalar(const ls_p256_secret *secret) {
-    return (int)(ls_p256_order_is_nonzero(secret->scalar) & ls_p256_order_is_reduced(secret->scalar));
+    return (int)LS_PUBLIC(ls_p256_order_is_nonzero(secret->scalar) & ls_p256_order_is_reduced(secret->scalar));
 }
 
 ls_status ls_p256_read_key(ls_p256_secret *secret, const uint8_t *priv) {

@@ -70,7 +70,7 @@ static LS_NOINLINE ls_status multiply(ladder *state, uint8_t *out, const uint8_t
     ls_encode(state->big_endian, KEY_BYTES, x);
     reverse(out, state->big_endian);
     /* The result is zero just when the peer's point has small order, which is public. */
-    return ls_x25519_is_nonzero(x) ? LS_OK : LS_ERR_POINT;
+    return LS_PUBLIC(ls_x25519_is_nonzero(x)) ? LS_OK : LS_ERR_POINT;
 }
 
 /* A stuck generator gives all zeros or all ones. */
@@ -81,7 +81,7 @@ static int looks_drawn(const uint8_t *priv) {
         any |= priv[i];
         all &= priv[i];
     }
-    return any != 0 && all != 0xFFU;
+    return LS_PUBLIC(any != 0) && LS_PUBLIC(all != 0xFFU);
 }
 
 static LS_NOINLINE ls_status draw_key(uint8_t *priv, const ls_rng *rng) {
