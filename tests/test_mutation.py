@@ -5,6 +5,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support import ROOT
 
 from limbsmith.pipeline.mutation import __main__ as command
 from limbsmith.pipeline.mutation import campaign, summary
@@ -107,3 +108,12 @@ def test_the_command_fails_and_names_a_wrongly_proved_mutant(tmp_path, monkeypat
     assert command.main(words) == 1
     assert "Wrongly proved: Armv7-M, add and subtract, modadd: lost carry at line" in capsys.readouterr().err
     assert json.loads((tmp_path / "counts.json").read_text())["total"]["wrongly_proved"] >= sound["mutants"] / 2
+
+
+def test_the_published_run_covers_everything():
+    published = json.loads((ROOT / "generated" / "mutants.json").read_text())
+    total = published["total"]
+    assert published["failures"] == []
+    assert total["rejected"] + total["proved_equivalent"] == total["mutants"] >= 5000
+    assert published["by_isa"].keys() == ISAS.keys()
+    assert published["by_family"].keys() == {subject.family for subject in SUBJECTS.values()}
