@@ -32,6 +32,13 @@ def test_a_library_with_its_own_curve_and_group_still_verifies():
     assert {"ls_small_ecdsa_verify", "ls_rsa512_pss_verify", "ls_ours_dsa_verify"} <= symbols
 
 
+def test_a_library_of_ciphers_still_verifies():
+    report = api.verify_folder(STORED / "ciphers")
+    assert report.ok
+    assert {"ls_aes_ctr_xor", "ls_camellia_decrypt"} <= {function.symbol for function in report.functions}
+    assert "aes-run_tabled" in {kernel.contract.operation for kernel in report.kernels}
+
+
 @needs_csharp
 def test_a_csharp_kernel_still_verifies():
     report = api.verify_folder(STORED / "dotnet-kernel")
