@@ -50,8 +50,8 @@ def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspect
         verdict.emulator, verdict.cycle_basis = emulator.name, emulator.cycle_basis
         for inputs in itertools.chain(suspects, samples):
             try:
-                for shared in _overlaps(contract, inputs):
-                    counts.add(_run_case(emulator, contract, inputs, shared, target.int_bits).cycles)
+                for shared in overlaps(contract, inputs):
+                    counts.add(run_case(emulator, contract, inputs, shared, target.int_bits).cycles)
             except EmulationError as error:
                 sharing = f" when {' and '.join(shared)} are one array" if shared else ""
                 verdict.failures.append(Failure("emulation", f"{error}{sharing}"))
@@ -65,7 +65,7 @@ def emulate_kernel(verdict: KernelVerdict, target: Target, image: Image, suspect
     verdict.passed.append("emulation")
 
 
-def _overlaps(contract: Contract, inputs: Mapping[str, int]) -> list[tuple[str, ...]]:
+def overlaps(contract: Contract, inputs: Mapping[str, int]) -> list[tuple[str, ...]]:
     """Each set of arguments that may be one array on this input."""
     choices: list[tuple[str, ...]] = [(), *(("out", name) for name in contract.in_place_inputs)]
     if "b" in contract.arrays and inputs["a"] == inputs["b"]:
@@ -73,7 +73,7 @@ def _overlaps(contract: Contract, inputs: Mapping[str, int]) -> list[tuple[str, 
     return choices
 
 
-def _run_case(
+def run_case(
     emulator: Emulator, contract: Contract, inputs: Mapping[str, int], shared: tuple[str, ...], int_bits: int
 ) -> Run:
     if isinstance(contract, RoutineContract):

@@ -108,7 +108,7 @@ class Tester:
                 Trial(core, contract.design, rounds, 2 * case).test(contract.role)
             return
         for inputs in itertools.islice(_uniform_inputs(contract, self._target.int_bits), cases):
-            trials._run_case(core, contract, inputs, (), self._target.int_bits)
+            trials.run_case(core, contract, inputs, (), self._target.int_bits)
 
     def _hard(self, core: _Core, contract: Contract, cases: int) -> None:
         core.strict, int_bits = not contract.private, self._target.int_bits
@@ -118,9 +118,9 @@ class Tester:
             return
         _require_equal(
             {
-                trials._run_case(core, contract, inputs, shared, int_bits).cycles
+                trials.run_case(core, contract, inputs, shared, int_bits).cycles
                 for inputs in itertools.islice(_edge_inputs(contract, int_bits), cases)
-                for shared in trials._overlaps(contract, inputs)
+                for shared in trials.overlaps(contract, inputs)
             }
         )
 
