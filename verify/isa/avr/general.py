@@ -30,7 +30,9 @@ class GeneralAvrLifter(GeneralLifter, AvrLifter):
     def perform(self, step: Decoded) -> None:
         super().perform(step)
         if step.mnemonic == "out" and number(step.operands[0]) == SREG:
-            self.negative = self.overflow = self._transfer_bit = Unknown("a flag restored from the status register")
+            # One each, since an unknown cancels against itself.
+            flags = (Unknown("a flag restored from the status register") for _ in range(3))
+            self.negative, self.overflow, self._transfer_bit = flags
 
     def dispatch(self, name: str, operands: tuple[str, ...]) -> None:
         if name in _BRANCHES and len(operands) == 1:
