@@ -101,6 +101,9 @@ class GeneralThumbLifter(GeneralLifter, ThumbLifter):
             following = self.next_address
             if self.known(holds):
                 super().perform(step)
+            elif not hasattr(self, "op_" + (name[:-1] if SETS_FLAGS.fullmatch(name) else name)):
+                # An unknown instruction may run whatever its condition, as BKPT does.
+                raise UnsupportedError
             if self._block and self.next_address != following:
                 raise UnsupportedError
             return
