@@ -46,6 +46,16 @@ class GeneralX86Lifter(GeneralLifter, GeneralVectors):
             case _:
                 raise UnsupportedError
 
+    def arguments(self, pieces: int, bits: int) -> list[list[Datum]]:
+        """System V promises nothing of a register's upper half when it holds a 32-bit argument."""
+
+        def passed(word: Datum) -> Datum:
+            if isinstance(word, Wire) and word.bits < bits:
+                return Partial("the upper bits of an argument", word, word.bits)
+            return word
+
+        return [[passed(word)] for (word,) in super().arguments(pieces, bits)]
+
     def borrow(self) -> Datum:
         return resolved(self.carry)
 
