@@ -322,6 +322,34 @@ def test_a_conditional_instruction_is_no_branch(tmp_path):
     assert prove(tmp_path, THUMB, changed(ADD[THUMB], "adc r0, r0, #0", "ite cs\n movcs r0, #1\n movcc r0, #0")).proved
 
 
+def test_an_unknown_instruction_is_not_skipped_in_an_it_block(tmp_path):
+    """BKPT runs whatever its condition."""
+    assert prove(tmp_path, THUMB, f"movs r3, #0\n it ne\n nopne{ADD[THUMB]}").proved
+    assert not prove(tmp_path, THUMB, f"movs r3, #0\n it ne\n bkpt{ADD[THUMB]}").proved
+
+
+def test_a_signed_branch_after_restoring_the_status_register_is_not_proved(tmp_path):
+    """It is taken for one value of a's three lowest bytes, which no test meets."""
+    body = """
+        movw r30, r22
+        ld r18, Z+
+        ld r19, Z+
+        ld r26, Z+
+        subi r18, 0x37
+        sbci r19, 0x5b
+        sbci r26, 0x9d
+        subi r18, 1
+        sbci r19, 0
+        sbci r26, 0x80
+        in r0, 0x3f
+        out 0x3f, r0
+        brge 2f
+        ret
+    2:"""
+    verdict = prove(tmp_path, AVR, body + ADD[AVR])
+    assert (verdict.outcome, verdict.place.source) == ("undecided", line_of(body, "brge"))
+
+
 def test_stores_in_an_it_block_are_emulated_rightly(tmp_path):
     stores = "ittee cs\n strcs r3, [r0]\n strcs r4, [r0, #4]\n strcc r3, [r0]\n strcc r4, [r0, #4]"
     body = changed(ADD[THUMB], "strd r3, r4, [r0]", f"{stores}\n b 3f\n3:")
@@ -397,6 +425,25 @@ def test_results_that_are_missing_or_one_byte(tmp_path):
 def test_a_long_sum_without_a_result(tmp_path):
     body = changed(ADD[AVR], "ldi r18, 8", "ldi r18, 128")
     assert prove(tmp_path, AVR, body, bits=1024, result_bits=0).proved
+
+
+def test_a_short_argument_leaves_the_rest_of_its_register_unknown(tmp_path):
+    body = """
+        mov (%rsi), %eax
+        mov (%rdx), %edx
+        mov (%rcx), %ecx
+        add %rdx, %rax
+        mov %rax, %rdx
+        sub %rcx, %rdx
+        cmovnc %rdx, %rax
+        shr $32, %r8
+        add %r8, %rax
+        mov %eax, (%rdi)
+        ret
+    """
+    options = {"modulus": "runtime", "bits": 32, "limb_bits": 32, "arguments": "out,a,b,n,n0"}
+    assert prove(tmp_path, X86, f"mov %r8d, %r8d{body}", "modadd", **options).proved
+    assert prove(tmp_path, X86, body, "modadd", **options).outcome == "undecided"
 
 
 def test_limbs_of_another_size(tmp_path):
