@@ -7,7 +7,6 @@ from support import ROOT
 
 from limbsmith.pipeline.report import read_manifest
 from limbsmith.targets.target import load_target
-from limbsmith.verify import toolchain as toolchain_module
 from limbsmith.verify.arguments import Address
 from limbsmith.verify.families import family_for, toolchain_for
 from limbsmith.verify.footprint import Footprint
@@ -142,8 +141,8 @@ def test_code_too_large_for_the_chip_is_still_measured(tmp_path):
 
 def test_only_what_changed_is_compiled_again(tmp_path, monkeypatch):
     toolchain, compiled = toolchain_for(load_target("cortex-m3")), []
-    real = toolchain_module._compile
-    monkeypatch.setattr(toolchain_module, "_compile", lambda *given: compiled.append(given[1].name) or real(*given))
+    real = type(toolchain)._compile
+    monkeypatch.setattr(type(toolchain), "_compile", lambda *given: compiled.append(given[2].name) or real(*given))
     files = {
         "inner.h": "#define SIZE 40\n",
         "outer.h": '#include "inner.h"\n',
